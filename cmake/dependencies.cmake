@@ -1,0 +1,5 @@
+find_package(hwy REQUIRED)
+find_package(TBB REQUIRED)
+find_package(Eigen3 REQUIRED)
+find_package(Boost REQUIRED)
+find_package(fmt REQUIRED)

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <random>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "markovkit/array.hpp"
+#include "markovkit/sequences.hpp"
+
+namespace markovkit {
+
+enum class Family { categorical, gaussian, gaussian_mixture, poisson };
+
+/// The name that files, Python and the program use, such as "gaussian-mixture".
+std::string_view to_string(Family family);
+/// Throws InputError, listing the families, if there is none of that name.
+Family parse_family(std::string_view name);
+
+/// Arrays by the names that a family's constructor gives them.
+using Parameters = std::map<std::string, Array<double>, std::less<>>;
+
+using Random = std::mt19937_64;
+
+/// Rows gathered for one call of an emission, in no particular order. Every array that goes with a
+/// block is a series of lines `stride` apart, each with an entry per row, aligned for any vector.
+struct Block {
+  /// A line per column. NaN is missing; nothing is infinite. Symbols are the emission's indices.
+  const double* values = nullptr;
+  /// A multiple of the vector width. The rows that fill it up are valid and get weight zero.
+  std::size_t rows = 0;
+  std::size_t stride = 0;
+  bool has_missing = false;
+  /// `Emission::note_lines()` lines, which keep what `log_densities` wrote until `accumulate`.
+  double* notes = nullptr;
+  /// `Emission::scratch_lines()` lines that any call may overwrite.
+  double* scratch = nullptr;
+};
+
+/// The distribution of a row in each state. Emissions are immutable and shared between threads.
+class Emission {
+ public:
+  virtual ~Emission() = default;
+
+  virtual Family family() const = 0;
+  virtual std::size_t states() const = 0;
+  virtual std::size_t columns() const = 0;
+  /// The arrays from which `make_emission` rebuilds this emission, bit for bit.
+  virtual Parameters parameters() const = 0;
+  /// The outcomes of a family over symbols; empty for a family over numbers.
+  virtual std::span<const Symbol> symbols() const { return {}; }
+  /// The number of free parameters.
+  virtual std::size_t parameter_count() const = 0;
+
+  // The rest is the engine's side.
+
+  /// Whether every value of the block is one that this family can score.
+  virtual bool accepts(const Block& /*block*/) const { return true; }
+  /// Why a finite value is not accepted; empty if it is.
+  virtual std::string objection(double /*value*/) const { return {}; }
+
+  virtual std::size_t note_lines() const { return 0; }
+  virtual std::size_t scratch_lines() const { return 0; }
+
+  /// Writes a line of log-densities per state. Missing values are marginalised.
+  virtual void log_densities(const Block& block, double* out) const = 0;
+  /// A family that has its probabilities at hand writes them and returns true. They are at most
+  /// one, and zero only for what is impossible.
+  virtual bool probabilities(const Block& /*block*/, double* /*out*/) const { return false; }
+
+  virtual std::size_t statistics_size() const = 0;
+  /// Adds the block to `statistics`, given a line of weights per state.
+  virtual void accumulate(const Block& block, const double* weights,
+                          std::span<double> statistics) const = 0;
+  /// The M-step. A state without weight keeps its parameters. Whatever a user should know about
+  /// the result is appended to `warnings`.
+  virtual std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
+                                                   std::vector<std::string>& warnings) const = 0;
+
+  /// Draws a row of `columns()` values into `out` for each of `states`.
+  virtual void sample(std::span<const std::int32_t> states, Random& random, double* out) const = 0;
+
+ protected:
+  Emission() = default;
+  Emission(const Emission&) = default;
+  Emission(Emission&&) = default;
+  Emission& operator=(const Emission&) = default;
+  Emission& operator=(Emission&&) = default;
+};
+
+/// Builds any family from named arrays. Throws InputError for a name that is missing or unknown,
+/// and for whatever the family's constructor refuses.
+std::shared_ptr<const Emission> make_emission(Family family, Parameters parameters,
+                                              std::vector<Symbol> symbols = {});
+
+}  // namespace markovkit

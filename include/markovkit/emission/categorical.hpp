@@ -1,0 +1,44 @@
+#pragma once
+
+#include "markovkit/emission.hpp"
+
+namespace markovkit {
+
+/// One symbol per step.
+class Categorical final : public Emission {
+ public:
+  /// `probabilities` is N x M with rows that sum to one. The M distinct symbols default to 0..M-1.
+  explicit Categorical(Array<double> probabilities, std::vector<Symbol> symbols = {});
+
+  const Array<double>& probabilities() const { return probabilities_; }
+
+  Family family() const override { return Family::categorical; }
+  std::size_t states() const override { return probabilities_.shape()[0]; }
+  std::size_t columns() const override { return 1; }
+  Parameters parameters() const override;
+  std::span<const Symbol> symbols() const override { return *symbols_; }
+  std::size_t parameter_count() const override;
+
+  bool accepts(const Block& block) const override;
+  std::string objection(double value) const override;
+  void log_densities(const Block& block, double* out) const override;
+  bool probabilities(const Block& block, double* out) const override;
+  /// The expected count of each symbol in each state: M x N.
+  std::size_t statistics_size() const override { return probabilities_.size(); }
+  void accumulate(const Block& block, const double* weights,
+                  std::span<double> statistics) const override;
+  std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
+                                           std::vector<std::string>& warnings) const override;
+  void sample(std::span<const std::int32_t> states, Random& random, double* out) const override;
+
+ private:
+  struct Tables;
+
+  void adopt(Array<double> probabilities);
+
+  Array<double> probabilities_;
+  std::shared_ptr<const std::vector<Symbol>> symbols_;
+  std::shared_ptr<const Tables> tables_;
+};
+
+}  // namespace markovkit

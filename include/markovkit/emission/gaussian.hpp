@@ -1,0 +1,55 @@
+#pragma once
+
+#include "markovkit/emission.hpp"
+
+namespace markovkit {
+
+/// The form that a Gaussian's covariances keep in training. Tied is one full matrix for all states
+/// or, in a mixture, for all components of a state.
+enum class Covariance { full, diagonal, spherical, tied };
+
+std::string_view to_string(Covariance covariance);
+/// Throws InputError, listing the forms, if there is none of that name.
+Covariance parse_covariance(std::string_view name);
+
+namespace detail {
+class Normals;
+}
+
+/// Normal rows of D columns.
+class Gaussian final : public Emission {
+ public:
+  /// `means` is N (one column) or N x D. Give one of the other two, whose shape sets the form:
+  /// `variances` like `means` (diagonal) or N (spherical); `covariances` N x D x D (full) or
+  /// D x D (tied), symmetric and positive definite.
+  Gaussian(const Array<double>& means, const Array<double>& variances,
+           const Array<double>& covariances = {});
+  explicit Gaussian(std::shared_ptr<const detail::Normals> normals);
+
+  const Array<double>& means() const;
+  /// Shaped like `means`, whatever the form.
+  Array<double> variances() const;
+  /// N x D x D, whatever the form.
+  Array<double> covariances() const;
+  Covariance covariance() const;
+
+  Family family() const override { return Family::gaussian; }
+  std::size_t states() const override { return means().shape()[0]; }
+  std::size_t columns() const override;
+  Parameters parameters() const override;
+  std::size_t parameter_count() const override;
+
+  std::size_t scratch_lines() const override;
+  void log_densities(const Block& block, double* out) const override;
+  std::size_t statistics_size() const override;
+  void accumulate(const Block& block, const double* weights,
+                  std::span<double> statistics) const override;
+  std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
+                                           std::vector<std::string>& warnings) const override;
+  void sample(std::span<const std::int32_t> states, Random& random, double* out) const override;
+
+ private:
+  std::shared_ptr<const detail::Normals> normals_;
+};
+
+}  // namespace markovkit

@@ -1,0 +1,191 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "markovkit/array.hpp"
+#include "markovkit/control.hpp"
+#include "markovkit/emission.hpp"
+#include "markovkit/fit.hpp"
+#include "markovkit/sequences.hpp"
+#include "markovkit/transitions.hpp"
+
+namespace markovkit {
+
+/// What training does with the start distribution.
+enum class StartRule { estimated, stationary, fixed };
+
+std::string_view to_string(StartRule rule);
+/// Throws InputError, listing the rules, if there is none of that name.
+StartRule parse_start_rule(std::string_view name);
+
+/// A rule, or a distribution to hold fixed.
+using Start = std::variant<StartRule, std::vector<double>>;
+
+/// What a model remembers for its users. Any of these may be empty.
+struct Names {
+  std::vector<std::string> states = {};
+  /// The table columns that hold the observations, and the one that splits sequences.
+  std::vector<std::string> columns = {};
+  std::string by = {};
+};
+
+/// A state per row of the data.
+struct Path {
+  Array<std::int32_t> states;
+  /// log P(observations, path), summed over the sequences. Minus infinity means that the model
+  /// cannot take this path, which can happen when each step is chosen on its own.
+  double log_probability = 0;
+  /// The same for each sequence.
+  std::vector<double> log_probabilities;
+};
+
+struct Draw {
+  /// T x D, or T when there is one column. Symbols are indices into the emission's `symbols()`.
+  Array<double> observations;
+  Array<std::int32_t> states;
+};
+
+/// Expected counts under one model. Those of different data add, and are a plain value to store or
+/// send. They are centred on that model's parameters, so no other model accepts them.
+struct Statistics {
+  /// A hash of the model's parameters.
+  std::uint64_t model = 0;
+  double log_likelihood = 0;
+  /// The expected number of sequences that start in each state.
+  std::vector<double> start;
+  /// The expected number of moves along each edge; `Transitions::spread` makes it N x N.
+  std::vector<double> transitions;
+  /// The expected number of sequences that end in each state.
+  std::vector<double> end;
+  /// Laid out as the emission's `statistics_size` describes.
+  std::vector<double> emission;
+
+  /// Throws InputError if the two come from different models.
+  Statistics& operator+=(const Statistics& other);
+  friend Statistics operator+(Statistics a, const Statistics& b) { return a += b; }
+};
+
+enum class Method { automatic, baum_welch };
+
+/// "auto" or "baum-welch". Throws InputError, listing the methods, for any other name.
+Method parse_method(std::string_view name);
+
+/// Options for training from given parameters.
+struct TrainOptions {
+  /// Overrides the model's own rule.
+  std::optional<Start> start = {};
+  /// `baum_welch` gives the textbook's iterates; `automatic` may take faster steps.
+  Method method = Method::automatic;
+  std::size_t max_iterations = 1000;
+  /// Stop when less than this much log-likelihood is left to gain. 0 runs every iteration.
+  double tolerance = 1e-7;
+  ProgressCallback progress = {};
+  Control control = {};
+};
+
+namespace detail {
+class Chain;
+}
+
+/// A hidden Markov model with N states: an immutable value, cheap to copy and safe to share
+/// between threads. Results have a row for each of the T rows of the data.
+///
+/// Every call throws InputError for data that do not suit the emission. An impossible sequence
+/// scores minus infinity; asking for its path, probabilities or statistics throws an InputError
+/// that names it and its first impossible step.
+class HMM {
+ public:
+  /// `start` holds N probabilities. Throws InputError if the parts disagree in size.
+  HMM(Array<double> start, Transitions transitions, std::shared_ptr<const Emission> emission);
+  template <std::derived_from<Emission> Concrete>
+  HMM(Array<double> start, Transitions transitions, Concrete emission)
+      : HMM(std::move(start), std::move(transitions),
+            std::make_shared<const Concrete>(std::move(emission))) {}
+
+  /// A stationary rule also replaces the start by the stationary distribution, unless it is that
+  /// already; a vector replaces it and fixes it.
+  HMM with_start(const Start& start) const;
+  HMM with_names(Names names) const;
+  /// The probability that a sequence stops after each state. The transitions are then those of a
+  /// sequence that goes on. An empty array removes them.
+  HMM with_end(Array<double> end) const;
+
+  std::size_t states() const { return transitions_.states(); }
+  const Array<double>& start() const { return start_; }
+  StartRule start_rule() const { return start_rule_; }
+  const Transitions& transitions() const { return transitions_; }
+  const Array<double>& end() const { return end_; }
+  const Emission& emission() const { return *emission_; }
+  const std::shared_ptr<const Emission>& shared_emission() const { return emission_; }
+  const Names& names() const { return *names_; }
+  /// The number of free parameters.
+  std::size_t parameter_count() const;
+
+  /// log P(observations), summed over the sequences.
+  double log_likelihood(const Sequences& data, const Control& control = {}) const;
+  /// The same for each sequence.
+  std::vector<double> log_likelihoods(const Sequences& data, const Control& control = {}) const;
+
+  /// T x N: P(state at t | rows up to t). Uses the past only.
+  Array<double> filter(const Sequences& data, const Control& control = {}) const;
+  /// T x N: P(state at t | the whole sequence).
+  Array<double> smooth(const Sequences& data, const Control& control = {}) const;
+  /// T x N: log alpha = log P(rows up to t, state at t).
+  Array<double> log_forward(const Sequences& data, const Control& control = {}) const;
+  /// T x N: log beta = log P(rows after t | state at t).
+  Array<double> log_backward(const Sequences& data, const Control& control = {}) const;
+
+  /// The most probable path given the whole sequence. Ties go to the lowest state.
+  Path viterbi(const Sequences& data, const Control& control = {}) const;
+  /// The most probable state of each step on its own, given the whole sequence. The result need
+  /// not be a possible path; its log-probability then says so.
+  Path most_likely_states(const Sequences& data, const Control& control = {}) const;
+  /// log P(observations, states), with a state per row.
+  double log_probability(const Sequences& data, std::span<const std::int32_t> states,
+                         const Control& control = {}) const;
+
+  /// One sequence of `length` rows, or fewer if the model has end probabilities and stops first.
+  /// Without a seed the values are fresh.
+  Draw sample(std::size_t length, std::optional<std::uint64_t> seed = {},
+              const Control& control = {}) const;
+
+  /// The E-step.
+  Statistics expect(const Sequences& data, const Control& control = {}) const;
+  /// The M-step, from this model's own statistics. Zeros stay zero, and what the statistics say
+  /// nothing about keeps its value; `warnings`, if given, is told about that.
+  HMM maximize(const Statistics& statistics, std::vector<std::string>* warnings = nullptr) const;
+  /// Trains from exactly these parameters.
+  Fit<HMM> fit(const Sequences& data, const TrainOptions& options = {}) const;
+
+  /// Writes the model file atomically.
+  void save(const std::filesystem::path& path) const;
+
+  /// The start and transitions as the engine lays them out.
+  const detail::Chain& chain() const { return *chain_; }
+
+ private:
+  Array<double> start_;
+  StartRule start_rule_ = StartRule::estimated;
+  Transitions transitions_;
+  Array<double> end_;
+  std::shared_ptr<const Emission> emission_;
+  std::shared_ptr<const Names> names_;
+  std::shared_ptr<const detail::Chain> chain_;
+};
+
+/// The parameters as aligned tables for people.
+std::string describe(const HMM& model);
+
+template <>
+std::string Fit<HMM>::summary() const;
+
+}  // namespace markovkit

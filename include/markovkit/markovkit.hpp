@@ -1,0 +1,9 @@
+#pragma once
+
+#include "markovkit/emission/categorical.hpp"
+#include "markovkit/emission/gaussian.hpp"
+#include "markovkit/emission/gaussian_mixture.hpp"
+#include "markovkit/emission/poisson.hpp"
+#include "markovkit/fit_hmm.hpp"
+#include "markovkit/hmm.hpp"
+#include "markovkit/model_file.hpp"
