@@ -1,24 +1,65 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.22...3.31)
 project(markovkit VERSION 0.1.0 LANGUAGES C CXX)
 
-option(MARKOVKIT_TESTS "Build the C++ tests" ${PROJECT_IS_TOP_LEVEL})
-
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+# A wheel holds the Python module and the program, and nothing for C++ developers.
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  set(standalone ON)
+else()
+  set(standalone OFF)
 endif()
 
+option(MARKOVKIT_PROGRAM "Build the markovkit program" ${PROJECT_IS_TOP_LEVEL})
+option(MARKOVKIT_PYTHON "Build the Python module" ${SKBUILD})
+option(MARKOVKIT_TESTS "Build the C++ tests and examples" ${standalone})
+option(MARKOVKIT_BENCH "Build the kernel benchmarks" OFF)
+option(MARKOVKIT_INSTALL "Install the library and its CMake package" ${standalone})
+option(MARKOVKIT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(MARKOVKIT_FETCH "Fetch every dependency, even those that the system has" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+  endif()
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+if(MARKOVKIT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+
+add_compile_options(-Wall -Wextra)
 
 file(GLOB_RECURSE markovkit_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(markovkit STATIC ${markovkit_sources})
 add_library(markovkit::markovkit ALIAS markovkit)
 target_compile_features(markovkit PUBLIC cxx_std_20)
-target_include_directories(markovkit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
-target_compile_options(markovkit PRIVATE -Wall -Wextra)
-target_link_libraries(markovkit PRIVATE hwy::hwy TBB::tbb Eigen3::Eigen Boost::headers fmt::fmt)
+target_include_directories(markovkit
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src)
 set_target_properties(markovkit PROPERTIES POSITION_INDEPENDENT_CODE ON)
+markovkit_use_headers(markovkit Eigen3::Eigen markovkit_boost_math nlohmann_json::nlohmann_json)
+markovkit_use_libraries(markovkit hwy::hwy TBB::tbb fmt::fmt ZLIB::ZLIB libcsv::libcsv)
 
+if(MARKOVKIT_INSTALL)
+  include(cmake/install.cmake)
+endif()
+if(MARKOVKIT_PROGRAM AND EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()
+if(MARKOVKIT_PYTHON)
+  add_subdirectory(python)
+endif()
 if(MARKOVKIT_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+endif()
+if(MARKOVKIT_BENCH AND EXISTS ${PROJECT_SOURCE_DIR}/bench/CMakeLists.txt)
+  add_subdirectory(bench)
 endif()

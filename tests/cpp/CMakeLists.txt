@@ -1,8 +1,8 @@
-find_package(GTest REQUIRED)
-
-file(GLOB test_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(markovkit_tests ${test_sources})
 target_include_directories(markovkit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(markovkit_tests PRIVATE MARKOVKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(markovkit_tests PRIVATE markovkit::markovkit GTest::gtest_main GTest::gmock hwy::hwy fmt::fmt)
+target_link_libraries(markovkit_tests PRIVATE
+  markovkit::markovkit GTest::gtest_main GTest::gmock hwy::hwy fmt::fmt ZLIB::ZLIB
+  nlohmann_json::nlohmann_json)
 add_test(NAME markovkit_tests COMMAND markovkit_tests)
