@@ -7,3 +7,4 @@
 #include "markovkit/fit_hmm.hpp"
 #include "markovkit/hmm.hpp"
 #include "markovkit/model_file.hpp"
+#include "markovkit/output_file.hpp"

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct gzFile_s;
+
+namespace markovkit::detail {
+
+/// The bytes of a file, a piece at a time: decompressed if it is gzipped, and without a UTF-8
+/// byte-order mark. "-" is standard input. Every failure is an InputError that names the file.
+class InputFile {
+ public:
+  /// `poll`, if given, is called for each piece with the fraction of the file read so far.
+  explicit InputFile(const std::filesystem::path& path, std::function<void(double)> poll = {});
+
+  /// What messages call the file.
+  const std::string& name() const { return name_; }
+  /// The size on disk, or 0 for a pipe.
+  std::size_t stored_size() const { return stored_size_; }
+
+  /// The first piece, which is as long as any other. Only valid before the first `next`.
+  std::string_view beginning() const { return piece_; }
+  /// The next piece, valid until the following call; empty at the end.
+  std::string_view next();
+
+ private:
+  struct Close {
+    void operator()(gzFile_s* stream) const;
+  };
+
+  void fill();
+
+  std::string name_;
+  std::size_t stored_size_ = 0;
+  std::function<void(double)> poll_;
+  std::unique_ptr<gzFile_s, Close> stream_;
+  std::string buffer_;
+  std::string_view piece_;
+  bool started_ = false;
+};
+
+}  // namespace markovkit::detail

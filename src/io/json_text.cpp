@@ -1,0 +1,70 @@
+#include "io/json_text.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.hpp"
+
+namespace markovkit::detail::json_text {
+namespace {
+
+std::string block(char opening, std::span<const std::string> items, char closing) {
+  std::string text(1, opening);
+  for (const std::string& item : items) {
+    text += text.size() > 1 ? ",\n  " : "\n  ";
+    for (const char c : item) {
+      text += c;
+      if (c == '\n') text += "  ";
+    }
+  }
+  text += '\n';
+  text += closing;
+  return text;
+}
+
+}  // namespace
+
+std::string number(double value) {
+  if (std::isnan(value)) return "null";
+  if (std::isinf(value)) return value < 0 ? "-1e999" : "1e999";
+  // "-0" would be read as an integer and lose its sign.
+  if (value == 0 && std::signbit(value)) return "-0.0";
+  return fmt::format("{}", value);
+}
+
+std::string numbers(std::span<const double> values) {
+  return list(values, number);
+}
+
+bool is_utf8(std::string_view text) {
+  try {
+    return !nlohmann::json(text).dump().empty();
+  } catch (const nlohmann::json::type_error&) {
+    return false;
+  }
+}
+
+std::string string(std::string_view text) {
+  try {
+    return nlohmann::json(text).dump();
+  } catch (const nlohmann::json::type_error&) {
+    fail("cannot save a name or symbol that is not UTF-8 text");
+  }
+}
+
+std::string strings(std::span<const std::string> texts) {
+  return list(texts, string);
+}
+
+std::string lines(std::span<const std::string> items) {
+  return block('[', items, ']');
+}
+
+std::string object(const Members& members) {
+  std::vector<std::string> items;
+  items.reserve(members.size());
+  for (const auto& [name, value] : members) items.push_back(string(name) + ": " + value);
+  return block('{', items, '}');
+}
+
+}  // namespace markovkit::detail::json_text

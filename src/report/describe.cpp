@@ -1,0 +1,151 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "markovkit/hmm.hpp"
+#include "report/emission_tables.hpp"
+#include "report/text_table.hpp"
+
+namespace markovkit {
+namespace {
+
+using detail::count_of;
+using detail::format_probability;
+using detail::state_label;
+using detail::TextTable;
+
+constexpr std::size_t max_states_across = 10;
+constexpr std::size_t likeliest_moves = 5;
+constexpr std::size_t max_columns_named = 8;
+
+std::string_view explain(StartRule rule) {
+  if (rule == StartRule::stationary) return "stationary (follows from the transitions)";
+  return rule == StartRule::fixed ? "fixed (training leaves it alone)"
+                                  : "estimated (training learns it from the first rows)";
+}
+
+std::string column_list(std::span<const std::string> columns) {
+  const auto shown = columns.first(std::min(columns.size(), max_columns_named));
+  std::string text = fmt::format("{}", fmt::join(shown, ", "));
+  if (shown.size() < columns.size()) text += fmt::format(", ... ({} in all)", columns.size());
+  return text;
+}
+
+/// The title, with `facts` and then the model's own under it.
+std::string heading(const HMM& model, TextTable facts) {
+  const Names& names = model.names();
+  if (!names.columns.empty()) facts.add({"columns", column_list(names.columns)});
+  if (!names.by.empty()) facts.add({"split by", names.by});
+  facts.add({"start", std::string(explain(model.start_rule()))});
+  facts.add({"free parameters", std::to_string(model.parameter_count())});
+  return facts.render(fmt::format("Hidden Markov model: {}, {} emission",
+                                  count_of(model.states(), "state"),
+                                  to_string(model.emission().family())));
+}
+
+std::string mean_stay(const HMM& model, std::size_t state) {
+  const double goes_on = model.end().empty() ? 1 : 1 - model.end()[state];
+  const double leaves = 1 - goes_on * model.transitions()(state, state);
+  if (leaves <= 0) return "for ever";
+  return leaves > 1e-9 ? fmt::format("{:.1f}", 1 / leaves) : fmt::format("{:.1e}", 1 / leaves);
+}
+
+std::string state_table(const HMM& model) {
+  TextTable table(1);
+  TextTable::Row header = {"state", "start", "mean stay"};
+  if (!model.end().empty()) header.emplace_back("end");
+  table.add(header);
+  table.add_many(model.states(), [&](std::size_t state) {
+    TextTable::Row cells = {state_label(model.names(), state),
+                            format_probability(model.start()[state]), mean_stay(model, state)};
+    if (!model.end().empty()) cells.push_back(format_probability(model.end()[state]));
+    return cells;
+  });
+  return table.render("States");
+}
+
+std::string transition_matrix(const HMM& model) {
+  TextTable table(1);
+  TextTable::Row header = {"from \\ to"};
+  for (std::size_t to = 0; to < model.states(); ++to) {
+    header.push_back(state_label(model.names(), to));
+  }
+  table.add(header);
+  for (std::size_t from = 0; from < model.states(); ++from) {
+    TextTable::Row cells = {state_label(model.names(), from)};
+    for (std::size_t to = 0; to < model.states(); ++to) {
+      cells.push_back(format_probability(model.transitions()(from, to)));
+    }
+    table.add(cells);
+  }
+  return table.render("Transitions");
+}
+
+std::string likeliest_transitions(const HMM& model) {
+  const Transitions& transitions = model.transitions();
+  const auto probabilities = transitions.probabilities();
+  TextTable table(2 + likeliest_moves);
+  table.add_many(model.states(), [&](std::size_t from) {
+    std::vector<std::size_t> edges(transitions.offsets()[from + 1] - transitions.offsets()[from]);
+    std::iota(edges.begin(), edges.end(), transitions.offsets()[from]);
+    std::stable_sort(edges.begin(), edges.end(),
+                     [&](auto a, auto b) { return probabilities[a] > probabilities[b]; });
+    edges.resize(std::min(edges.size(), likeliest_moves));
+    TextTable::Row cells = {state_label(model.names(), from), "->"};
+    for (const std::size_t edge : edges) {
+      cells.push_back(state_label(model.names(), transitions.targets()[edge]) + ": " +
+                      format_probability(probabilities[edge]));
+    }
+    return cells;
+  });
+  return table.render(fmt::format("Transitions: each state's likeliest of {} in all",
+                                  count_of(transitions.edge_count(), "allowed move")));
+}
+
+std::string parameter_tables(const HMM& model) {
+  return fmt::format(
+      "\n{}\n{}\n{}", detail::emission_tables(model.emission(), model.names()),
+      model.states() <= max_states_across ? transition_matrix(model) : likeliest_transitions(model),
+      state_table(model));
+}
+
+std::string why_stopped(const FitReport& fit) {
+  const std::string iterations =
+      count_of(std::max<std::size_t>(fit.history.size(), 1) - 1, "iteration");
+  switch (fit.stop_reason) {
+    case StopReason::converged:
+      return "converged after " + iterations;
+    case StopReason::iteration_limit:
+      return "not converged: reached the limit of " + iterations;
+    case StopReason::degenerate:
+      return "degenerate after " + iterations + "; see the warnings";
+    case StopReason::stopped:
+      break;
+  }
+  return "not converged: stopped on request after " + iterations;
+}
+
+}  // namespace
+
+std::string describe(const HMM& model) {
+  return heading(model, TextTable(2)) + parameter_tables(model);
+}
+
+template <>
+std::string Fit<HMM>::summary() const {
+  TextTable facts(2);
+  facts.add({"log-likelihood", fmt::format("{:.5f}", log_likelihood)});
+  facts.add({"AIC", fmt::format("{:.3f}", aic)});
+  facts.add({"BIC", fmt::format("{:.3f}", bic)});
+  facts.add({"training", why_stopped(*this)});
+  facts.add(
+      {"data", fmt::format("{} in {}, {}", count_of(rows, "row"), count_of(sequences, "sequence"),
+                           count_of(missing_values, "missing value"))});
+  std::string text = heading(model, facts) + parameter_tables(model);
+  if (!warnings.empty()) text += fmt::format("\nWarnings\n  {}\n", fmt::join(warnings, "\n  "));
+  return text;
+}
+
+}  // namespace markovkit

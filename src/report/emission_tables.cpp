@@ -1,0 +1,170 @@
+#include "report/emission_tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "markovkit/emission/categorical.hpp"
+#include "markovkit/emission/gaussian_mixture.hpp"
+#include "report/text_table.hpp"
+
+namespace markovkit::detail {
+namespace {
+
+constexpr std::size_t max_symbols_across = 10;
+constexpr std::size_t likeliest_symbols = 5;
+constexpr std::size_t max_correlated_columns = 8;
+
+std::string column_label(const Names& names, std::size_t column) {
+  return names.columns.empty() ? std::to_string(column) : names.columns[column];
+}
+
+std::string format_value(double value) {
+  return fmt::format("{:.6g}", value);
+}
+
+/// Enough digits to place the mean within its spread, however far it is from zero.
+std::string format_mean(double mean, double deviation) {
+  const double digits = std::clamp(4 + std::log10(std::abs(mean) / deviation), 6.0, 17.0);
+  return fmt::format("{:.{}g}", mean, static_cast<int>(digits));
+}
+
+std::string likeliest_table(const Categorical& emission, const Names& names) {
+  TextTable table(1 + likeliest_symbols);
+  table.add_many(emission.states(), [&](std::size_t state) {
+    const auto row = emission.probabilities().row(state);
+    std::vector<std::size_t> order(row.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return row[a] > row[b]; });
+    TextTable::Row cells = {state_label(names, state)};
+    for (const std::size_t k : std::span(order).first(likeliest_symbols)) {
+      cells.push_back(to_string(emission.symbols()[k]) + ": " + format_probability(row[k]));
+    }
+    return cells;
+  });
+  return table.render(fmt::format("Emission: categorical; each state's likeliest of {}",
+                                  count_of(emission.symbols().size(), "symbol")));
+}
+
+std::string categorical_table(const Categorical& emission, const Names& names) {
+  if (emission.symbols().size() > max_symbols_across) return likeliest_table(emission, names);
+  TextTable table(1);
+  TextTable::Row header = {"state"};
+  for (const Symbol& symbol : emission.symbols()) header.push_back(to_string(symbol));
+  table.add(header);
+  table.add_many(emission.states(), [&](std::size_t state) {
+    TextTable::Row cells = {state_label(names, state)};
+    for (const double p : emission.probabilities().row(state)) {
+      cells.push_back(format_probability(p));
+    }
+    return cells;
+  });
+  return table.render("Emission: categorical");
+}
+
+/// Only mixtures have `weights`.
+template <class Normal>
+std::string moments_table(const Normal& emission, const Array<double>& weights,
+                          const Names& names) {
+  const std::size_t columns = emission.columns();
+  const std::size_t components = weights.empty() ? 1 : weights.shape()[1];
+  const Array<double> variances = emission.variances();
+  TextTable::Row header = {"state"};
+  if (!weights.empty()) header.insert(header.end(), {"component", "weight"});
+  if (columns > 1) header.emplace_back("column");
+  TextTable table(header.size());
+  header.insert(header.end(), {"mean", "std. dev."});
+  table.add(header);
+  table.add_many(variances.size(), [&](std::size_t i) {
+    const std::size_t normal = i / columns;
+    TextTable::Row cells = {state_label(names, normal / components)};
+    if (!weights.empty()) {
+      cells.push_back(std::to_string(normal % components));
+      cells.push_back(format_probability(weights[normal]));
+    }
+    if (columns > 1) cells.push_back(column_label(names, i % columns));
+    const double deviation = std::sqrt(variances[i]);
+    cells.push_back(format_mean(emission.means()[i], deviation));
+    cells.push_back(format_value(deviation));
+    return cells;
+  });
+  std::string title = fmt::format("Emission: {}", to_string(emission.family()));
+  if (columns > 1 || emission.covariance() == Covariance::tied) {
+    title += fmt::format(", {} covariance", to_string(emission.covariance()));
+  }
+  return table.render(title);
+}
+
+template <class Normal>
+std::string correlation_table(const Normal& emission, const Names& names) {
+  const std::size_t columns = emission.columns();
+  const Covariance form = emission.covariance();
+  if (columns == 1 || form == Covariance::diagonal || form == Covariance::spherical) return {};
+  if (columns > max_correlated_columns) return "\nThe covariances are in the model file.\n";
+  const Array<double> covariances = emission.covariances();
+  const std::size_t lines = covariances.size() / columns;
+  const std::size_t components = lines / columns / emission.states();
+  TextTable::Row header = {"state"};
+  if (components > 1) header.emplace_back("component");
+  header.emplace_back("column");
+  TextTable table(header.size());
+  for (std::size_t j = 0; j < columns; ++j) header.push_back(column_label(names, j));
+  table.add(header);
+  table.add_many(lines, [&](std::size_t line) {
+    const std::size_t normal = line / columns;
+    const std::size_t i = line % columns;
+    const double* matrix = covariances.data() + normal * columns * columns;
+    const auto deviation = [&](std::size_t k) { return std::sqrt(matrix[k * columns + k]); };
+    TextTable::Row cells = {state_label(names, normal / components)};
+    if (components > 1) cells.push_back(std::to_string(normal % components));
+    cells.push_back(column_label(names, i));
+    for (std::size_t j = 0; j < columns; ++j) {
+      cells.push_back(fmt::format("{:.3f}", matrix[i * columns + j] / deviation(i) / deviation(j)));
+    }
+    return cells;
+  });
+  return '\n' + table.render("Correlations");
+}
+
+/// For any family whose parameters have a value for each state and column.
+std::string parameter_table(const Emission& emission, const Names& names) {
+  const std::size_t columns = emission.columns();
+  const std::size_t count = emission.states() * columns;
+  Parameters parameters = emission.parameters();
+  std::erase_if(parameters, [&](const auto& entry) { return entry.second.size() != count; });
+  TextTable::Row header = {"state"};
+  if (columns > 1) header.emplace_back("column");
+  TextTable table(header.size());
+  for (const auto& [name, values] : parameters) header.push_back(name);
+  table.add(header);
+  table.add_many(count, [&](std::size_t i) {
+    TextTable::Row cells = {state_label(names, i / columns)};
+    if (columns > 1) cells.push_back(column_label(names, i % columns));
+    for (const auto& [name, values] : parameters) cells.push_back(format_value(values[i]));
+    return cells;
+  });
+  return table.render(fmt::format("Emission: {}", to_string(emission.family())));
+}
+
+}  // namespace
+
+std::string state_label(const Names& names, std::size_t state) {
+  return names.states.empty() ? std::to_string(state) : names.states[state];
+}
+
+std::string emission_tables(const Emission& emission, const Names& names) {
+  if (const auto* categorical = dynamic_cast<const Categorical*>(&emission)) {
+    return categorical_table(*categorical, names);
+  }
+  if (const auto* gaussian = dynamic_cast<const Gaussian*>(&emission)) {
+    return moments_table(*gaussian, {}, names) + correlation_table(*gaussian, names);
+  }
+  if (const auto* mixture = dynamic_cast<const GaussianMixture*>(&emission)) {
+    return moments_table(*mixture, mixture->weights(), names) + correlation_table(*mixture, names);
+  }
+  return parameter_table(emission, names);
+}
+
+}  // namespace markovkit::detail
