@@ -6,7 +6,7 @@ list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/modules)
 
 find_package(Threads REQUIRED)
 
-markovkit_find(hwy::hwy hwy CONFIG)
+markovkit_find(hwy::hwy hwy 1.0.3 CONFIG)
 if(NOT TARGET hwy::hwy)
   markovkit_fetch(highway https://github.com/google/highway/archive/refs/tags/1.2.0.tar.gz
     7e0be78b8318e8bdbf6fa545d2ecb4c90f947df03f7aadc42c1967f019e63343)

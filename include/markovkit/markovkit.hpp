@@ -1,5 +1,6 @@
 #pragma once
 
+#include "markovkit/data_file.hpp"
 #include "markovkit/emission/categorical.hpp"
 #include "markovkit/emission/gaussian.hpp"
 #include "markovkit/emission/gaussian_mixture.hpp"
@@ -8,3 +9,4 @@
 #include "markovkit/hmm.hpp"
 #include "markovkit/model_file.hpp"
 #include "markovkit/output_file.hpp"
+#include "markovkit/results.hpp"

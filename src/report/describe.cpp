@@ -6,6 +6,7 @@
 
 #include "markovkit/hmm.hpp"
 #include "report/emission_tables.hpp"
+#include "report/labels.hpp"
 #include "report/text_table.hpp"
 
 namespace markovkit {

@@ -8,6 +8,7 @@
 
 #include "markovkit/emission/categorical.hpp"
 #include "markovkit/emission/gaussian_mixture.hpp"
+#include "report/labels.hpp"
 #include "report/text_table.hpp"
 
 namespace markovkit::detail {
@@ -149,10 +150,6 @@ std::string parameter_table(const Emission& emission, const Names& names) {
 }
 
 }  // namespace
-
-std::string state_label(const Names& names, std::size_t state) {
-  return names.states.empty() ? std::to_string(state) : names.states[state];
-}
 
 std::string emission_tables(const Emission& emission, const Names& names) {
   if (const auto* categorical = dynamic_cast<const Categorical*>(&emission)) {

@@ -6,9 +6,6 @@
 
 namespace markovkit::detail {
 
-/// A state's name, or its number if it has none.
-std::string state_label(const Names& names, std::size_t state);
-
 /// An emission's parameters as titled tables.
 std::string emission_tables(const Emission& emission, const Names& names);
 

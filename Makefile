@@ -1,0 +1,80 @@
+# The everyday commands. CMake does the building; see `make help`.
+
+BUILD ?= build
+VENV ?= .venv
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+
+python := $(abspath $(VENV))/bin/python
+program := $(BUILD)/markovkit
+with_built_package := PYTHONPATH=$(abspath $(BUILD))/python
+
+# These are looked up when a recipe runs, which is after `deps` has installed them. Through the
+# environment they also reach the builds that the packaging tests make.
+tools = $$(command -v ninja >/dev/null && echo CMAKE_GENERATOR=Ninja) \
+        $$(command -v ccache >/dev/null && echo CMAKE_CXX_COMPILER_LAUNCHER=ccache)
+configure = env $(tools) cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
+python_flags = -DMARKOVKIT_PYTHON=$$(test -e $(VENV)/.test && echo ON || echo OFF) \
+               -DPython_EXECUTABLE=$(python) --no-warn-unused-cli
+
+.PHONY: all help deps demo everything test bench lint format sanitize clean
+.NOTPARALLEL:
+
+all: deps ## Build the program, build/markovkit
+	@$(configure) -B $(BUILD) $(python_flags)
+	cmake --build $(BUILD) -j $(JOBS) --target markovkit_program
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+deps: ## Install the system packages that are missing
+	@scripts/install-packages build python
+
+demo: all ## Fit two regimes to US GDP growth and print them
+	@echo
+	$(program) fit hmm examples/us_gdp.csv --states 2 -o $(BUILD)/us_gdp.json
+	@echo
+	$(program) decode $(BUILD)/us_gdp.json examples/us_gdp.csv --format segments
+
+everything: deps $(VENV)/.test ## Build the program, the Python module and the tests
+	@$(configure) -B $(BUILD) $(python_flags)
+	cmake --build $(BUILD) -j $(JOBS)
+
+test: everything ## Run the C++, program, packaging and Python tests
+	$(BUILD)/tests/cpp/markovkit_tests --gtest_brief=1
+	env $(tools) $(with_built_package) MARKOVKIT_BUILD=$(abspath $(BUILD)) $(python) -m pytest tests
+
+bench: everything $(VENV)/.bench ## Time the Python package beside its peers
+	$(with_built_package) $(python) bench/compare.py $(BENCH_FLAGS)
+
+lint: everything $(VENV)/.lint ## Run clang-format, clang-tidy, ruff and mypy
+	@scripts/install-packages lint
+	$(python) -m ruff format --check .
+	$(python) -m ruff check .
+	$(python) -m mypy
+	@$(configure) -B $(BUILD) $(python_flags) -DMARKOVKIT_BENCH=ON
+	scripts/cpp-files | xargs clang-format --dry-run --Werror
+	scripts/cpp-files | grep '\.cpp$$' | xargs -P $(JOBS) -n 1 scripts/tidy $(BUILD)
+
+format: $(VENV)/.lint ## Reformat the C++ and the Python
+	@scripts/install-packages lint
+	$(python) -m ruff format .
+	scripts/cpp-files | xargs clang-format -i
+
+sanitize: deps ## Run the C++ tests under AddressSanitizer and UBSan
+	@$(configure) -B $(BUILD)-sanitize -DMARKOVKIT_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug \
+	  -DCMAKE_CXX_FLAGS_DEBUG="-Og -g1"
+	cmake --build $(BUILD)-sanitize -j $(JOBS) --target markovkit_tests
+	$(BUILD)-sanitize/tests/cpp/markovkit_tests --gtest_brief=1
+
+clean: ## Remove what was built
+	rm -rf $(BUILD) $(BUILD)-sanitize
+
+# A stamp for each of pyproject.toml's extras that is installed.
+$(VENV)/.%: pyproject.toml | deps
+	test -x $(python) || $(PYTHON) -m venv $(VENV)
+	$(python) -m pip install --quiet --disable-pip-version-check tomli
+	$(python) scripts/requirements.py $* > $@.txt
+	$(python) -m pip install --quiet --disable-pip-version-check -r $@.txt
+	touch $@

@@ -1,0 +1,131 @@
+#include "command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <utility>
+
+#include "markovkit/error.hpp"
+#include "options.hpp"
+
+namespace markovkit::cli {
+namespace {
+
+constexpr const char* overview = R"(Examples:
+  markovkit fit hmm quakes.csv --columns count --states 3 --emission poisson -o model.json
+  markovkit decode model.json quakes.csv --format segments
+
+Each command has its own --help. The exit status is 0 on success, 1 for bad data and 2 for bad
+usage.)";
+
+Command::Setter naming_the_option(const std::string& names, Command::Setter set) {
+  return [name = names.substr(names.rfind("--")), set = std::move(set)](const std::string& text) {
+    try {
+      set(text);
+    } catch (const InputError& error) {
+      throw UsageError(name + ": " + error.what());
+    }
+  };
+}
+
+/// The innermost command that the arguments reached, and the words that lead to it.
+std::pair<const CLI::App*, std::string> reached(const CLI::App& program) {
+  const CLI::App* app = &program;
+  std::string words = app->get_name();
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    words += ' ' + app->get_name();
+  }
+  return {app, words};
+}
+
+/// CLI11 reports what is missing before what is left over, though a misspelling explains both.
+std::string explain(const CLI::App& app, const CLI::ParseError& error) {
+  const std::vector<std::string> unknown = app.remaining();
+  std::string commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    commands += (commands.empty() ? "" : ", ") + command->get_name();
+  }
+  if (!unknown.empty() && unknown[0].starts_with('-')) return "unknown option " + unknown[0];
+  if (!commands.empty()) {
+    return (unknown.empty() ? "a command is missing" : "unknown command " + unknown[0]) +
+           "; the choices are " + commands;
+  }
+  return unknown.empty() ? error.what() : "unexpected argument " + unknown[0];
+}
+
+}  // namespace
+
+Command Command::add_command(const std::string& name, const std::string& description,
+                             const std::string& examples) const {
+  app_->require_subcommand(1);
+  CLI::App* command = app_->add_subcommand(name, description);
+  command->group("Commands")->require_subcommand(0, 0)->footer("Examples:\n" + examples);
+  return Command(*command);
+}
+
+Command Command::under(std::string heading) const {
+  Command command = *this;
+  command.heading_ = std::move(heading);
+  return command;
+}
+
+void Command::argument(const std::string& name, const std::string& help, std::string& value) const {
+  app_->add_option(name, value, help)->required()->type_name("");
+}
+
+void Command::option(const std::string& names, const std::string& placeholder,
+                     const std::string& help, const Setter& set) const {
+  app_->add_option_function<std::string>(names, naming_the_option(names, set), help)
+      ->option_text(placeholder)
+      ->group(heading_);
+}
+
+void Command::list(const std::string& names, const std::string& placeholder,
+                   const std::string& help, const Setter& add) const {
+  const auto add_all = [add = naming_the_option(names, add)](const CLI::results_t& lists) {
+    for (const std::string& list : lists) {
+      for (const std::string& item : split(list)) add(item);
+    }
+    return true;
+  };
+  app_->add_option(names, add_all, help)->take_all()->option_text(placeholder)->group(heading_);
+}
+
+void Command::flag(const std::string& names, const std::string& help,
+                   const std::function<void()>& set) const {
+  app_->add_flag_callback(names, set, help)->option_text(" ")->group(heading_);
+}
+
+void Command::require(const char* name) const {
+  app_->get_option(name)->required();
+}
+
+void Command::needs(const char* name, const char* other) const {
+  app_->get_option(name)->needs(app_->get_option(other));
+}
+
+void Command::excludes(const char* name, Names others) const {
+  for (const char* other : others) app_->get_option(name)->excludes(app_->get_option(other));
+}
+
+void Command::on_run(std::function<void()> run) const {
+  app_->callback(std::move(run));
+}
+
+void run_command_line(int argc, char** argv, const std::function<void(const Command&)>& declare) {
+  CLI::App program("Fit, score, decode and sample Markov models.", "markovkit");
+  program.set_version_flag("--version", "markovkit " MARKOVKIT_VERSION);
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  program.get_formatter()->label("REQUIRED", "");
+  program.footer(overview);
+  declare(Command(program));
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    program.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto [app, words] = reached(program);
+    throw UsageError(explain(*app, error) + "\nSee '" + words + " --help'.");
+  }
+}
+
+}  // namespace markovkit::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "command.hpp"
+
+/// Each of these declares one command, in a file of the same name.
+namespace markovkit::cli {
+
+void add_fit_hmm(const Command& fit);
+void add_score(const Command& program);
+void add_decode(const Command& program);
+void add_sample(const Command& program);
+void add_show(const Command& program);
+
+}  // namespace markovkit::cli

@@ -1,0 +1,42 @@
+#include <cstdio>
+#include <new>
+
+#include "commands.hpp"
+
+namespace markovkit::cli {
+namespace {
+
+constexpr int bad_data = 1;
+constexpr int bad_usage = 2;
+
+void declare(const Command& program) {
+  const Command fit = program.add_command("fit", "Fit a model to data",
+                                          "  markovkit fit hmm data.csv --states 2 -o model.json");
+  add_fit_hmm(fit);
+  add_score(program);
+  add_decode(program);
+  add_sample(program);
+  add_show(program);
+}
+
+int report(const char* message, int status) {
+  std::fprintf(stderr, "markovkit: error: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace markovkit::cli
+
+int main(int argc, char** argv) {
+  namespace cli = markovkit::cli;
+  try {
+    cli::run_command_line(argc, argv, cli::declare);
+    return 0;
+  } catch (const cli::UsageError& error) {
+    return cli::report(error.what(), cli::bad_usage);
+  } catch (const std::bad_alloc&) {
+    return cli::report("not enough memory for a model or data of this size", cli::bad_data);
+  } catch (const std::exception& error) {
+    return cli::report(error.what(), cli::bad_data);
+  }
+}

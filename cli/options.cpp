@@ -1,0 +1,83 @@
+#include "options.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+namespace markovkit::cli {
+namespace {
+
+template <class Number>
+bool parse_all(const std::string& text, Number& value) {
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+}  // namespace
+
+std::vector<std::string> split(std::string_view list) {
+  std::vector<std::string> items;
+  for (std::size_t begin = 0; begin <= list.size();) {
+    const std::size_t end = std::min(list.find(',', begin), list.size());
+    std::string_view item = list.substr(begin, end - begin);
+    while (item.starts_with(' ')) item.remove_prefix(1);
+    while (item.ends_with(' ')) item.remove_suffix(1);
+    items.emplace_back(item);
+    begin = end + 1;
+  }
+  return items;
+}
+
+std::uint64_t parse_count(const std::string& text, std::uint64_t least, std::uint64_t most) {
+  std::uint64_t value = 0;
+  if (!parse_all(text, value) || value < least) {
+    throw InputError(fmt::format(R"("{}" is not a whole number of {} or more)", text, least));
+  }
+  if (value > most) throw InputError(fmt::format("{} is more than the limit of {}", value, most));
+  return value;
+}
+
+double parse_amount(const std::string& text) {
+  double value = 0;
+  if (!parse_all(text, value) || !std::isfinite(value) || value < 0) {
+    throw InputError(fmt::format(R"("{}" is not a number of 0 or more)", text));
+  }
+  return value;
+}
+
+void add_model_argument(const Command& command, std::string& path) {
+  command.argument("MODEL", "A model file, from 'fit' or written by hand", path);
+}
+
+void add_data_arguments(const Command& command, std::string& path, ReadOptions& options) {
+  command.argument("DATA", "CSV, TSV or FASTA, gzipped or not; - is standard input", path);
+  const Command table = command.under("Reading a table");
+  table.list("--columns", "A,B", "The columns that hold the observations",
+             [&options](const std::string& name) { options.columns.push_back(name); });
+  table.option("--by", "COLUMN", "The column that names each row's sequence",
+               [&options](const std::string& name) { options.by = name; });
+  table.list("--missing", "A,B", "What marks a missing value, in place of NA and the like",
+             [&options](const std::string& text) {
+               if (!options.missing) options.missing.emplace();
+               options.missing->push_back(text);
+             });
+  table.flag("--header", "The first row names the columns", [&options] { options.header = true; });
+  table.flag("--no-header", "The first row is data; columns are 1, 2, ...",
+             [&options] { options.header = false; });
+  table.excludes("--header", {"--no-header"});
+}
+
+void add_output_option(const Command& command, std::string& path) {
+  command.option("-o,--output", "FILE", "Write here, not to standard output; .gz compresses",
+                 [&path](const std::string& text) { path = text; });
+}
+
+void add_threads_option(const Command& command, Control& control) {
+  command.option("--threads", "N", "The most threads to use (default: every core)",
+                 [&control](const std::string& text) {
+                   control.threads = static_cast<int>(parse_count(text, 0, 1U << 16U));
+                 });
+}
+
+}  // namespace markovkit::cli

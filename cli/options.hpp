@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "command.hpp"
+#include "markovkit/data_file.hpp"
+
+/// Options that several commands share, and parsers of their values, which throw InputError.
+namespace markovkit::cli {
+
+/// The items between commas; one empty item for empty text.
+std::vector<std::string> split(std::string_view list);
+
+std::uint64_t parse_count(const std::string& text, std::uint64_t least = 1,
+                          std::uint64_t most = UINT64_MAX);
+/// A finite number that is not negative.
+double parse_amount(const std::string& text);
+
+template <class Value>
+Value parse_choice(const std::string& text,
+                   std::initializer_list<std::pair<std::string_view, Value>> choices) {
+  std::string names;
+  for (const auto& [name, value] : choices) {
+    if (name == text) return value;
+    names.append(names.empty() ? "" : ", ").append(name);
+  }
+  throw InputError('"' + text + "\" is not one of " + names);
+}
+
+void add_model_argument(const Command& command, std::string& path);
+/// The DATA argument and the options that say how to read a table.
+void add_data_arguments(const Command& command, std::string& path, ReadOptions& options);
+void add_output_option(const Command& command, std::string& path);
+void add_threads_option(const Command& command, Control& control);
+
+}  // namespace markovkit::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/table.hpp"
+
+/// What the columns of a table are for.
+namespace markovkit::detail {
+
+/// Takes the header if the first row is one. `wanted` are the names that the user expects in it.
+/// Throws InputError if the row could be either.
+void settle_header(Table& table, std::span<const std::string> wanted, const MissingValues& missing);
+
+/// The column of that name or, failing that, of that name in another letter case.
+std::optional<std::size_t> find_column(const Table& table, std::string_view name);
+/// The same, but an error that lists the columns if there is none.
+std::size_t require_column(const Table& table, std::string_view name);
+
+/// Whether a column is a date, counter or identifier, by its name or its values.
+bool is_index(const Table& table, std::size_t column);
+/// Whether a column's name says that it identifies things.
+bool named_as_identifier(std::string_view name);
+/// Whether a column is meant as numbers, even though some of its cells may not be.
+bool holds_numbers(const Table& table, std::size_t column, const MissingValues& missing);
+
+/// The observation columns when the user has not named them. `count` is how many a model needs, or
+/// 0 if any number will do. Throws InputError, listing the candidates, unless the choice is plain.
+std::vector<std::size_t> choose_columns(const Table& table, std::optional<std::size_t> by,
+                                        std::size_t count);
+
+}  // namespace markovkit::detail

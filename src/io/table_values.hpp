@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "io/table.hpp"
+#include "markovkit/sequences.hpp"
+
+/// The observed cells of a table as sequences of the given lengths.
+namespace markovkit::detail {
+
+/// `advice` ends the message about a cell that is not a number.
+Sequences read_numbers(const TableSource& source, std::span<const std::size_t> lengths,
+                       const MissingValues& missing, std::string_view advice);
+
+/// The symbols are the distinct cells, sorted; as numbers if all of them are whole numbers.
+Sequences read_symbols(const TableSource& source, std::span<const std::size_t> lengths,
+                       const MissingValues& missing);
+
+/// Throws InputError, naming the cell, unless its text is UTF-8.
+void require_utf8(std::string_view text, const Table& table, std::size_t row, std::size_t column);
+
+}  // namespace markovkit::detail

@@ -1,0 +1,278 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "io/json_text.hpp"
+#include "io/table.hpp"
+#include "markovkit/results.hpp"
+#include "report/labels.hpp"
+#include "report/line_writer.hpp"
+
+namespace markovkit {
+namespace {
+
+using detail::to_csv;
+
+struct Decoding {
+  Path path;
+  /// T x N, or empty.
+  Array<double> probabilities = {};
+};
+
+Decoding decode(const HMM& model, const Sequences& data, const DecodeOptions& options) {
+  if (options.method == DecodeMethod::viterbi) return {model.viterbi(data, options.control)};
+  const bool per_step = options.format == DecodeFormat::csv || options.format == DecodeFormat::json;
+  const bool smooth = options.method == DecodeMethod::smooth;
+  if (smooth && !per_step) return {model.most_likely_states(data, options.control)};
+
+  Decoding decoding = {
+      {}, smooth ? model.smooth(data, options.control) : model.filter(data, options.control)};
+  Path& path = decoding.path;
+  path.states = Array<std::int32_t>::uninitialized({data.rows()});
+  for (std::size_t row = 0; row < data.rows(); ++row) {
+    const auto line = decoding.probabilities.row(row);
+    path.states[row] = static_cast<std::int32_t>(std::ranges::max_element(line) - line.begin());
+  }
+  path.log_probability = model.log_probability(data, path.states, options.control);
+  return decoding;
+}
+
+std::string impossible_path_warning(const HMM& model, const Sequences& data, const Path& path) {
+  std::string text = "the most likely states of the single steps are not a possible path";
+  for (std::size_t row = 1; row < data.rows(); ++row) {
+    const std::int32_t from = path.states[row - 1];
+    const std::int32_t to = path.states[row];
+    if (model.transitions()(from, to) > 0 || data.offset(data.sequence_of(row)) == row) continue;
+    text += fmt::format(" ({}: state {} cannot follow state {})", data.where(row),
+                        detail::state_label(model.names(), to),
+                        detail::state_label(model.names(), from));
+    break;
+  }
+  return text + "; --method viterbi gives the best possible path";
+}
+
+/// BED fields end at any white space, and its files are opened in spreadsheets too.
+std::string to_bed(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c <= ' ' || c == '"' || c == ',' || c == ';'; }, '_');
+  return to_csv(text);
+}
+
+class DecodingWriter {
+ public:
+  DecodingWriter(const HMM& model, const Dataset& data, const Decoding& decoding,
+                 const DecodeOptions& options, OutputFile& file)
+      : model_(model),
+        data_(data.sequences),
+        by_(data.by),
+        source_(data.table.get()),
+        decoding_(decoding),
+        options_(options),
+        out_(file) {}
+
+  void write() {
+    const DecodeFormat format = options_.format;
+    if (options_.writing) options_.writing(0);
+    for (std::size_t state = 0; state < model_.states(); ++state) {
+      const std::string label = detail::state_label(model_.names(), state);
+      states_.push_back(format == DecodeFormat::bed ? to_bed(label) : to_csv(label));
+    }
+    if (format == DecodeFormat::segments) {
+      write_segments();
+    } else if (format == DecodeFormat::bed) {
+      write_bed();
+    } else if (format == DecodeFormat::json) {
+      write_json();
+    } else if (source_ != nullptr) {
+      write_table();
+    } else {
+      write_letters();
+    }
+    out_.flush();
+  }
+
+ private:
+  const std::string& state(std::size_t row) const { return states_[decoding_.path.states[row]]; }
+
+  void advance(std::size_t rows) {
+    const std::size_t before = std::exchange(done_, done_ + rows);
+    if (options_.writing && before >> 18U != done_ >> 18U) {
+      options_.writing(static_cast<double>(done_) / static_cast<double>(data_.rows()));
+    }
+  }
+
+  /// Calls `visit(row)` for the rows of the sequences in the order that the file has them.
+  template <class Visit>
+  void for_each_row(Visit visit) {
+    std::vector<std::size_t> rows;
+    if (source_ != nullptr && !source_->order.empty()) {
+      rows.assign(source_->table.rows(), SIZE_MAX);
+      for (std::size_t row = 0; row < data_.rows(); ++row) rows[source_->order[row]] = row;
+      std::erase(rows, SIZE_MAX);
+    }
+    for (std::size_t i = 0; i < data_.rows(); ++i, advance(1)) visit(rows.empty() ? i : rows[i]);
+  }
+
+  /// Calls `visit(begin, end)` for the rows of each run of one state.
+  template <class Visit>
+  void for_each_run(std::size_t sequence, Visit visit) {
+    const std::int32_t* states = decoding_.path.states.data();
+    const std::size_t last = data_.offset(sequence + 1);
+    for (std::size_t begin = data_.offset(sequence), end = begin; begin < last; begin = end) {
+      while (end < last && states[end] == states[begin]) ++end;
+      visit(begin, end);
+      advance(end - begin);
+    }
+  }
+
+  /// A name for a new column that the table does not have already.
+  std::string fresh(std::string name) const {
+    while (source_ != nullptr && std::ranges::count(source_->table.names(), name) > 0) {
+      name.insert(0, "decoded_");
+    }
+    return to_csv(name);
+  }
+
+  void end_header() {
+    out_.write(fresh("state"));
+    for (std::size_t i = 0; i < model_.states() && !decoding_.probabilities.empty(); ++i) {
+      out_.write(',', fresh("p_" + detail::state_label(model_.names(), i)));
+    }
+    out_.write('\n');
+  }
+
+  void end_row(std::size_t row) {
+    out_.write(state(row));
+    if (!decoding_.probabilities.empty()) {
+      for (const double probability : decoding_.probabilities.row(row))
+        out_.write(',', probability);
+    }
+    out_.write('\n');
+  }
+
+  /// All of a table's columns but those that trailing separators made.
+  std::size_t carried_columns() const {
+    const detail::Table& table = source_->table;
+    std::size_t count = table.columns();
+    for (; count > 1 && table.names()[count - 1].empty(); --count) {
+      for (std::size_t row = 0; row < table.rows(); ++row) {
+        if (!table.at(row, count - 1).text.empty()) return count;
+      }
+    }
+    return count;
+  }
+
+  void write_table() {
+    const detail::Table& table = source_->table;
+    const std::size_t columns = carried_columns();
+    for (std::size_t i = 0; i < columns; ++i) out_.write(to_csv(table.names()[i]), ',');
+    end_header();
+    for_each_row([&](std::size_t row) {
+      const std::size_t table_row = source_->table_row(row);
+      for (std::size_t i = 0; i < columns; ++i) out_.write(table.at(table_row, i), ',');
+      end_row(row);
+    });
+  }
+
+  void write_letters() {
+    std::vector<std::string> symbols;
+    for (const Symbol& symbol : data_.symbols()) symbols.push_back(to_csv(to_string(symbol)));
+    out_.write(symbols.empty() ? "sequence,position," : "sequence,position,symbol,");
+    end_header();
+    for (std::size_t sequence = 0; sequence < data_.size(); ++sequence) {
+      const std::string name = to_csv(detail::sequence_label(data_, sequence)) + ',';
+      const std::size_t offset = data_.offset(sequence);
+      const RowPointer values = data_.values(sequence);
+      for (std::size_t step = 0; step < data_.length(sequence); ++step, advance(1)) {
+        out_.write(name, step, ',');
+        if (!symbols.empty()) {
+          const double code =
+              std::visit([&](auto* p) { return static_cast<double>(p[step]); }, values);
+          const bool present = code >= 0 && code < static_cast<double>(symbols.size());
+          out_.write(present ? symbols[static_cast<std::size_t>(code)] : std::string_view(), ',');
+        }
+        end_row(offset + step);
+      }
+    }
+  }
+
+  void write_segments() {
+    const bool named = !data_.sequence_names().empty();
+    const auto label = source_ != nullptr ? source_->label : std::nullopt;
+    if (named) out_.write(to_csv(by_.empty() ? "sequence" : by_), ',');
+    out_.write("start,end,length,state");
+    if (label) {
+      const std::string& name = source_->table.names()[*label];
+      out_.write(',', to_csv("first_" + name), ',', to_csv("last_" + name));
+    }
+    out_.write('\n');
+    const auto label_at = [&](auto row) {
+      return source_->table.at(source_->table_row(row), *label);
+    };
+    for (std::size_t sequence = 0; sequence < data_.size(); ++sequence) {
+      const std::string name = named ? to_csv(data_.sequence_names()[sequence]) + ',' : "";
+      const std::size_t offset = data_.offset(sequence);
+      for_each_run(sequence, [&](std::size_t begin, std::size_t end) {
+        out_.write(name, begin - offset, ',', end - offset, ',', end - begin, ',', state(begin));
+        if (label) out_.write(',', label_at(begin), ',', label_at(end - 1));
+        out_.write('\n');
+      });
+    }
+  }
+
+  void write_bed() {
+    for (std::size_t sequence = 0; sequence < data_.size(); ++sequence) {
+      const std::string name = to_bed(detail::sequence_label(data_, sequence));
+      const std::size_t offset = data_.offset(sequence);
+      for_each_run(sequence, [&](std::size_t begin, std::size_t end) {
+        out_.write(name, '\t', begin - offset, '\t', end - offset, '\t', state(begin), '\n');
+      });
+    }
+  }
+
+  void write_json() {
+    namespace json = detail::json_text;
+    const double log_probability = decoding_.path.log_probability;
+    out_.write("{\n  \"log_probability\": ", json::number(log_probability),
+               ",\n  \"possible\": ", std::isinf(log_probability) ? "false" : "true",
+               ",\n  \"states\": [");
+    std::string_view gap;
+    for_each_row(
+        [&](auto row) { out_.write(std::exchange(gap, ", "), decoding_.path.states[row]); });
+    if (!decoding_.probabilities.empty()) {
+      out_.write("],\n  \"probabilities\": [");
+      gap = "\n    ";
+      done_ = 0;
+      for_each_row([&](auto row) {
+        out_.write(std::exchange(gap, ",\n    "), json::numbers(decoding_.probabilities.row(row)));
+      });
+    }
+    out_.write("]\n}\n");
+  }
+
+  const HMM& model_;
+  const Sequences& data_;
+  const std::string& by_;
+  const detail::TableSource* source_;
+  const Decoding& decoding_;
+  const DecodeOptions& options_;
+  detail::LineWriter out_;
+  std::vector<std::string> states_;
+  std::size_t done_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> write_decoding(const HMM& model, const Dataset& data,
+                                        const DecodeOptions& options, OutputFile& out) {
+  if (data.table && !data.table->table.has_text()) {
+    detail::fail("to write a table's decoding, read it with keep_text");
+  }
+  const Decoding decoding = decode(model, data.sequences, options);
+  DecodingWriter(model, data, decoding, options, out).write();
+  if (!std::isinf(decoding.path.log_probability)) return {};
+  return {impossible_path_warning(model, data.sequences, decoding.path)};
+}
+
+}  // namespace markovkit
