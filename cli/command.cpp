@@ -14,7 +14,8 @@ constexpr const char* overview = R"(Examples:
   markovkit decode model.json quakes.csv --format segments
 
 Each command has its own --help. The exit status is 0 on success, 1 for bad data and 2 for bad
-usage.)";
+usage.
+)";
 
 Command::Setter naming_the_option(const std::string& names, Command::Setter set) {
   return [name = names.substr(names.rfind("--")), set = std::move(set)](const std::string& text) {
@@ -58,7 +59,7 @@ Command Command::add_command(const std::string& name, const std::string& descrip
                              const std::string& examples) const {
   app_->require_subcommand(1);
   CLI::App* command = app_->add_subcommand(name, description);
-  command->group("Commands")->require_subcommand(0, 0)->footer("Examples:\n" + examples);
+  command->group("Commands")->require_subcommand(0, 0)->footer("Examples:\n" + examples + "\n");
   return Command(*command);
 }
 

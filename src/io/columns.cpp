@@ -96,6 +96,24 @@ std::vector<std::size_t> all_columns(const Table& table) {
   return columns;
 }
 
+/// A spreadsheet pads a title out with separators, so that it passes for a header.
+std::string_view title_advice(const Table& table) {
+  const bool padded = table.columns() > 1 && table.names()[1].empty() && !sample(table, 1).empty();
+  return padded ? "; if the first row is a title, remove it" : "";
+}
+
+[[noreturn]] void refuse_without_candidates(const Table& table) {
+  for (std::size_t column = 0; column < table.columns(); ++column) {
+    if (table.names()[column].empty() || !sample(table, column).empty()) continue;
+    fail("{}: column {} is empty, and the others are dates or identifiers", table.file(),
+         quote(table.names()[column]));
+  }
+  fail(
+      "{}: no column is plainly observations rather than dates or identifiers; "
+      "choose among {} with --columns{}",
+      table.file(), list_of(table, all_columns(table)), title_advice(table));
+}
+
 /// pandas calls unnamed columns 0, 1, 2, ..., after an empty name for its index.
 bool counts_from_zero(const Table& table) {
   const std::size_t skip = table.at(0, 0).text.empty() ? 1 : 0;
@@ -148,8 +166,9 @@ std::optional<std::size_t> find_column(const Table& table, std::string_view name
 
 std::size_t require_column(const Table& table, std::string_view name) {
   if (const auto column = find_column(table, name)) return *column;
-  fail("{}: there is no column {}; {}the columns are {}", table.file(), quote(name),
-       table.has_header() ? "" : "the file has no header, so ", list_of(table, all_columns(table)));
+  fail("{}: there is no column {}; {}the columns are {}{}", table.file(), quote(name),
+       table.has_header() ? "" : "the file has no header, so ", list_of(table, all_columns(table)),
+       title_advice(table));
 }
 
 bool named_as_identifier(std::string_view name) {
@@ -191,21 +210,16 @@ std::vector<std::size_t> choose_columns(const Table& table, std::optional<std::s
     // What `sample` and `decode` write beside the observations.
     std::erase_if(candidates, [&](auto column) { return table.names()[column] == "state"; });
   }
-  if (candidates.empty()) {
-    fail(
-        "{}: no column is plainly observations rather than dates or identifiers; "
-        "choose among {} with --columns",
-        table.file(), list_of(table, all_columns(table)));
-  }
+  if (candidates.empty()) refuse_without_candidates(table);
   const auto measured = [&](auto column) { return plainly_measurements(table, column); };
   const bool plain =
       count > 0 ? candidates.size() == count
                 : candidates.size() == 1 || (candidates.size() + (by ? 1 : 0) == table.columns() &&
                                              std::ranges::all_of(candidates, measured));
   if (!plain) {
-    fail("{}: say which columns hold the observations with --columns{}; the candidates are {}",
+    fail("{}: say which columns hold the observations with --columns{}; the candidates are {}{}",
          table.file(), count > 0 ? fmt::format(" (the model takes {})", count) : "",
-         list_of(table, candidates));
+         list_of(table, candidates), title_advice(table));
   }
   return candidates;
 }

@@ -33,6 +33,7 @@ class TableReader {
     find_observed();
     find_label();
     skip_blank_rows();
+    refuse_total_row();
     if (by_) group_rows();
     warn_of_unused_identifier();
     warn_of_reversed_dates();
@@ -48,6 +49,10 @@ class TableReader {
 
   bool is_observed(std::size_t column) const {
     return std::ranges::find(source_->observed, column) != source_->observed.end();
+  }
+
+  std::string_view label(std::size_t row) const {
+    return table_.at(source_->table_row(row), *source_->label).text;
   }
 
   void read_header() {
@@ -137,6 +142,19 @@ class TableReader {
     lengths_ = {source_->order.size()};
   }
 
+  /// A last row with a word where the others have dates or numbers is a total or a note.
+  void refuse_total_row() const {
+    if (!source_->label || source_->rows() < 3) return;
+    const auto has_digit = [&](std::size_t i) {
+      return label(i).find_first_of("0123456789") != std::string_view::npos;
+    };
+    const std::size_t last = source_->rows() - 1;
+    const bool absent = missing_.among_numbers({label(last)});
+    if (absent || has_digit(last) || !has_digit(0) || !has_digit(last - 1)) return;
+    fail("{}: {} is unlike the values above it; remove the row if it is a total or a note",
+         table_.where(source_->table_row(last), *source_->label), quote(label(last)));
+  }
+
   /// Numbers each row's sequence in order of first appearance, and names and measures them.
   std::vector<std::size_t> assign_sequences() {
     std::unordered_map<std::string_view, std::size_t> known;
@@ -190,9 +208,6 @@ class TableReader {
 
   void warn_of_reversed_dates() {
     if (!source_->label) return;
-    const auto label = [&](auto i) {
-      return table_.at(source_->table_row(i), *source_->label).text;
-    };
     const std::string_view first = label(0);
     const std::string_view last = label(lengths_[0] - 1);
     const bool years =

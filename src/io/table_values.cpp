@@ -28,6 +28,10 @@ namespace {
     fail("{}: {} is not a plain number; write a decimal point, and no separators or units", where,
          quote(text));
   }
+  if (row == 0 && table.has_header() && table.rows() > 1) {
+    fail("{}: {} is not a number; remove any title or row of units, or list it in --missing{}",
+         where, quote(text), advice);
+  }
   fail("{}: {} is not a number; if it marks a missing value, list it in --missing{}", where,
        quote(text), advice);
 }
