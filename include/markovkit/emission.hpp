@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <random>
 #include <span>
 #include <string>
@@ -64,6 +65,13 @@ class Emission {
   /// Why a finite value is not accepted; empty if it is.
   virtual std::string objection(double /*value*/) const { return {}; }
 
+  /// The index of a symbol in `symbols()`, if it is there.
+  virtual std::optional<std::size_t> find(const Symbol& /*symbol*/) const { return {}; }
+  /// Whether the symbols are 0..M-1, so that numbers can be read as they are.
+  virtual bool symbols_are_indices() const { return false; }
+
+  /// Roughly the arithmetic operations for one row in one state; it decides how work is cut.
+  virtual std::size_t cost() const { return 16 + 3 * columns(); }
   virtual std::size_t note_lines() const { return 0; }
   virtual std::size_t scratch_lines() const { return 0; }
 

@@ -173,6 +173,9 @@ class HMM {
   const detail::Chain& chain() const { return *chain_; }
 
  private:
+  void build_chain();
+  std::uint64_t fingerprint() const;
+
   Array<double> start_;
   StartRule start_rule_ = StartRule::estimated;
   Transitions transitions_;

@@ -16,9 +16,12 @@ class Categorical final : public Emission {
   std::size_t states() const override { return probabilities_.shape()[0]; }
   std::size_t columns() const override { return 1; }
   Parameters parameters() const override;
-  std::span<const Symbol> symbols() const override { return *symbols_; }
+  std::span<const Symbol> symbols() const override;
   std::size_t parameter_count() const override;
 
+  std::optional<std::size_t> find(const Symbol& symbol) const override;
+  bool symbols_are_indices() const override;
+  std::size_t cost() const override { return 2; }
   bool accepts(const Block& block) const override;
   std::string objection(double value) const override;
   void log_densities(const Block& block, double* out) const override;
@@ -32,12 +35,13 @@ class Categorical final : public Emission {
   void sample(std::span<const std::int32_t> states, Random& random, double* out) const override;
 
  private:
+  struct Alphabet;
   struct Tables;
 
   void adopt(Array<double> probabilities);
 
   Array<double> probabilities_;
-  std::shared_ptr<const std::vector<Symbol>> symbols_;
+  std::shared_ptr<const Alphabet> alphabet_;
   std::shared_ptr<const Tables> tables_;
 };
 

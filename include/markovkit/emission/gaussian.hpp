@@ -39,8 +39,12 @@ class Gaussian final : public Emission {
   Parameters parameters() const override;
   std::size_t parameter_count() const override;
 
+  std::size_t cost() const override;
   std::size_t scratch_lines() const override;
   void log_densities(const Block& block, double* out) const override;
+  /// For each state, moments about its current means. With independent columns these are D
+  /// weights, D first and D second moments; otherwise a weight, D first moments and D x D second
+  /// ones, of which the lower triangle is used.
   std::size_t statistics_size() const override;
   void accumulate(const Block& block, const double* weights,
                   std::span<double> statistics) const override;

@@ -29,6 +29,7 @@ class GaussianMixture final : public Emission {
   Parameters parameters() const override;
   std::size_t parameter_count() const override;
 
+  std::size_t cost() const override;
   std::size_t note_lines() const override { return weights_.size(); }
   std::size_t scratch_lines() const override;
   void log_densities(const Block& block, double* out) const override;

@@ -20,10 +20,9 @@ class Poisson final : public Emission {
 
   bool accepts(const Block& block) const override;
   std::string objection(double value) const override;
-  std::size_t scratch_lines() const override { return 2 * columns(); }
   void log_densities(const Block& block, double* out) const override;
-  /// For each state, the weighted sum of each column and then the weight of each column.
-  std::size_t statistics_size() const override { return 2 * rates_.size(); }
+  /// For each state, the D columns' weights, then their weighted sums, then those of their squares.
+  std::size_t statistics_size() const override { return 3 * rates_.size(); }
   void accumulate(const Block& block, const double* weights,
                   std::span<double> statistics) const override;
   std::shared_ptr<const Emission> maximize(std::span<const double> statistics,

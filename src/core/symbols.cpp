@@ -1,0 +1,158 @@
+// Turns text, tokens and whole numbers into narrow codes for their sorted distinct values.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "core/values.hpp"
+#include "markovkit/sequences.hpp"
+
+namespace markovkit {
+
+using detail::fail;
+
+namespace {
+
+/// Numbers the distinct keys. Small whole numbers, which most symbols are, skip the hash table.
+template <class Key>
+class Coder {
+ public:
+  void see(const Key& key) { slot(key) = 1; }
+
+  /// Fixes the codes, and returns the keys in their order.
+  std::vector<Key> sort() {
+    std::vector<Key> keys;
+    for (const auto& entry : large_) keys.push_back(entry.first);
+    if constexpr (std::is_integral_v<Key>) {
+      for (std::size_t key = 0; key < small_.size(); ++key) {
+        if (small_[key] != 0) keys.push_back(static_cast<Key>(key));
+      }
+    }
+    std::ranges::sort(keys);
+    for (std::size_t code = 0; code < keys.size(); ++code) {
+      slot(keys[code]) = static_cast<std::int32_t>(code);
+    }
+    return keys;
+  }
+
+  std::int32_t& slot(const Key& key) {
+    if constexpr (std::is_integral_v<Key>) {
+      if (static_cast<std::size_t>(key) < small_.size()) return small_[key];
+    }
+    return large_[key];
+  }
+
+ private:
+  std::array<std::int32_t, 256> small_{};
+  std::unordered_map<Key, std::int32_t> large_;
+};
+
+/// `for_each(visit)` calls `visit(row, key)` for each row that is not missing; it runs twice.
+template <class Key, class ForEach, class ToSymbol>
+Sequences encode(std::size_t rows, std::span<const std::size_t> lengths, const ForEach& for_each,
+                 const ToSymbol& to_symbol) {
+  Coder<Key> coder;
+  for_each([&](std::size_t, const Key& key) { coder.see(key); });
+  std::vector<Symbol> symbols;
+  for (const Key& key : coder.sort()) symbols.push_back(to_symbol(key));
+  const auto write = [&]<class Code>(Code absent) {
+    std::vector<Code> codes(rows, absent);
+    for_each(
+        [&](std::size_t row, const Key& key) { codes[row] = static_cast<Code>(coder.slot(key)); });
+    return Sequences(std::move(codes), lengths).with_symbols(std::move(symbols));
+  };
+  return symbols.size() <= Sequences::missing_byte ? write(Sequences::missing_byte)
+                                                   : write(std::int32_t{-1});
+}
+
+bool continues_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
+}
+
+/// A character's bytes as one number, the first byte highest, which sorts by code point.
+std::int64_t pack_character(std::string_view text, std::size_t& position) {
+  std::int64_t packed = 0;
+  do {
+    packed = (packed & 0xFFFFFF) << 8 | static_cast<unsigned char>(text[position++]);
+  } while (position < text.size() && continues_character(text[position]));
+  return packed;
+}
+
+Symbol unpack_character(std::int64_t packed) {
+  std::string bytes;
+  do {
+    bytes.insert(bytes.begin(), static_cast<char>(packed & 0xFF));
+  } while ((packed >>= 8) != 0);
+  return bytes;
+}
+
+}  // namespace
+
+std::string to_string(const Symbol& symbol) {
+  const auto* text = std::get_if<std::string>(&symbol);
+  return text != nullptr ? *text : std::to_string(std::get<std::int64_t>(symbol));
+}
+
+Sequences Sequences::from_text(std::span<const std::string_view> texts) {
+  std::vector<std::size_t> lengths;
+  for (const std::string_view text : texts) {
+    if (!text.empty() && continues_character(text.front())) {
+      fail("sequence {} is not UTF-8 text", lengths.size());
+    }
+    lengths.push_back(text.size() -
+                      static_cast<std::size_t>(std::ranges::count_if(text, continues_character)));
+  }
+  const auto for_each = [&](const auto& visit) {
+    std::size_t row = 0;
+    for (const std::string_view text : texts) {
+      for (std::size_t position = 0; position < text.size();) {
+        visit(row++, pack_character(text, position));
+      }
+    }
+  };
+  return encode<std::int64_t>(std::reduce(lengths.begin(), lengths.end()), lengths, for_each,
+                              unpack_character);
+}
+
+Sequences Sequences::from_tokens(std::span<const Symbol> tokens,
+                                 std::span<const std::size_t> lengths) {
+  // Symbols match by their text, so numbers among strings become strings.
+  const bool mixed = std::ranges::any_of(
+      tokens, [&](const Symbol& token) { return token.index() != tokens.front().index(); });
+  const auto for_each = [&](const auto& visit) {
+    for (std::size_t row = 0; row < tokens.size(); ++row) {
+      mixed ? visit(row, Symbol(to_string(tokens[row]))) : visit(row, tokens[row]);
+    }
+  };
+  return encode<Symbol>(tokens.size(), lengths, for_each, [](const Symbol& key) { return key; });
+}
+
+Sequences Sequences::as_symbols() const {
+  if (coded()) return *this;
+  if (columns_ != 1) fail("symbols need one column, but the data have {}", columns_);
+  const auto for_each = [&](const auto& visit) {
+    detail::for_each_stored(*this, [&]<class T>(std::size_t row, T value) {
+      if constexpr (std::is_floating_point_v<T>) {
+        if (std::isnan(value)) return;
+        if (!(std::abs(value) < 0x1p63) ||
+            value != static_cast<T>(static_cast<std::int64_t>(value))) {
+          fail("{}: {} is not a whole number, so it cannot be a symbol", where(row, 0), value);
+        }
+      }
+      visit(row, static_cast<std::int64_t>(value));
+    });
+  };
+  Sequences codes =
+      encode<std::int64_t>(rows_, {}, for_each, [](std::int64_t key) { return Symbol(key); });
+  Sequences data = *this;
+  data.first_ = codes.first_;
+  data.pieces_ = nullptr;
+  data.owner_ = std::move(codes.owner_);
+  data.symbols_ = std::move(codes.symbols_);
+  return data;
+}
+
+}  // namespace markovkit

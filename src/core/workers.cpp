@@ -1,0 +1,115 @@
+#include "core/workers.hpp"
+
+#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <exception>
+#include <mutex>
+#include <string_view>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+#include "core/fail.hpp"
+
+namespace markovkit::detail {
+namespace {
+
+/// Unwinds a task after another one has failed.
+struct Abandoned : std::exception {};
+
+#if defined(__x86_64__)
+constexpr std::uint64_t flush_bit = 1U << 15U;
+std::uint64_t float_mode() {
+  return _mm_getcsr();
+}
+void set_float_mode(std::uint64_t mode) {
+  _mm_setcsr(static_cast<unsigned>(mode));
+}
+#else
+// Arm's flag also reads subnormal inputs as zero, which would make a tiny probability impossible.
+constexpr std::uint64_t flush_bit = 0;
+std::uint64_t float_mode() {
+  return 0;
+}
+void set_float_mode(std::uint64_t /*mode*/) {}
+#endif
+
+}  // namespace
+
+std::size_t thread_count(const Control& control) {
+  int threads = control.threads;
+  const char* setting = threads == 0 ? std::getenv("MARKOVKIT_THREADS") : nullptr;
+  if (setting != nullptr && *setting != '\0') {
+    const std::string_view text = setting;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), threads);
+    if (error != std::errc() || *end != '\0' || threads < 0) {
+      fail("MARKOVKIT_THREADS is \"{}\"; it must be a number of threads", text);
+    }
+  }
+  const int cores = tbb::this_task_arena::max_concurrency();
+  return static_cast<std::size_t>(threads <= 0 ? cores : std::min(threads, cores));
+}
+
+Workers::Workers(const Control& control, std::size_t work) : control_(control), work_(work) {
+  if (control.threads < 0) fail("threads is {}; it cannot be negative", control.threads);
+}
+
+void Workers::run_together(std::size_t count, const std::function<void(std::size_t)>& task,
+                           std::size_t limit) {
+  std::atomic<std::size_t> next = 0;
+  std::mutex mutex;
+  std::exception_ptr failure;
+  std::size_t failed_task = SIZE_MAX;
+  const auto work = [&] {
+    for (std::size_t index = next++; index < count && !stopping_; index = next++) {
+      try {
+        task(index);
+      } catch (const Abandoned&) {
+        return;
+      } catch (...) {
+        const std::scoped_lock lock(mutex);
+        if (index < failed_task) failure = std::current_exception();
+        failed_task = std::min(failed_task, index);
+        stopping_ = true;
+      }
+    }
+  };
+  const std::size_t threads = control_.threads == 1 ? 1 : thread_count(control_);
+  if (const std::size_t used = std::min({count, limit, threads}); used > 1) {
+    tbb::task_group group;
+    for (std::size_t thread = 1; thread < used; ++thread) group.run(work);
+    work();
+    group.wait();
+  } else {
+    work();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Workers::advance(std::size_t work) {
+  if (stopping_) throw Abandoned();
+  if (!control_.poll) return;
+  const std::size_t done = done_ += work;
+  if (std::this_thread::get_id() != caller_) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (last_poll_ == decltype(last_poll_)()) last_poll_ = now;
+  if (now - last_poll_ < std::chrono::milliseconds(50)) return;
+  last_poll_ = now;
+  const FlushToZero as_usual(false);
+  control_.poll(std::min(1.0, static_cast<double>(done) / static_cast<double>(work_)));
+}
+
+FlushToZero::FlushToZero(bool flush) : before_(float_mode()) {
+  set_float_mode(flush ? before_ | flush_bit : before_ & ~flush_bit);
+}
+
+FlushToZero::~FlushToZero() {
+  set_float_mode(before_);
+}
+
+}  // namespace markovkit::detail

@@ -1,0 +1,109 @@
+#include "markovkit/emission/gaussian_mixture.hpp"
+
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "core/probabilities.hpp"
+#include "emission/common.hpp"
+#include "emission/normals.hpp"
+#include "kernels/exponentials.hpp"
+
+namespace markovkit {
+
+GaussianMixture::GaussianMixture(Array<double> weights, const Array<double>& means,
+                                 const Array<double>& variances, const Array<double>& covariances)
+    : GaussianMixture(std::move(weights),
+                      std::make_shared<const detail::Normals>(2, means, variances, covariances)) {}
+
+GaussianMixture::GaussianMixture(Array<double> weights,
+                                 std::shared_ptr<const detail::Normals> normals)
+    : weights_(std::move(weights)), normals_(std::move(normals)) {
+  const Shape& shape = normals_->means().shape();
+  if (weights_.shape() != Shape{shape[0], shape[1]}) {
+    detail::fail("weights has the shape {}, but means has {} states of {} components",
+                 to_string(weights_.shape()), shape[0], shape[1]);
+  }
+  detail::check_distributions("weights", weights_);
+  for (const double weight : weights_) log_weights_.push_back(std::log(weight));
+}
+
+const Array<double>& GaussianMixture::means() const {
+  return normals_->means();
+}
+Array<double> GaussianMixture::variances() const {
+  return normals_->variances();
+}
+Array<double> GaussianMixture::covariances() const {
+  return normals_->covariances();
+}
+Covariance GaussianMixture::covariance() const {
+  return normals_->form();
+}
+std::size_t GaussianMixture::columns() const {
+  return normals_->columns();
+}
+std::size_t GaussianMixture::cost() const {
+  return 40 + components() * normals_->cost();
+}
+std::size_t GaussianMixture::scratch_lines() const {
+  return normals_->scratch_lines();
+}
+
+Parameters GaussianMixture::parameters() const {
+  Parameters all = normals_->parameters();
+  all.emplace("weights", weights_);
+  return all;
+}
+
+std::size_t GaussianMixture::parameter_count() const {
+  return weights_.size() - states() + normals_->parameter_count();
+}
+
+std::size_t GaussianMixture::statistics_size() const {
+  return weights_.size() + normals_->statistics_size();
+}
+
+void GaussianMixture::log_densities(const Block& block, double* out) const {
+  normals_->log_densities(block, block.notes);
+  for (std::size_t state = 0; state < states(); ++state) {
+    const std::size_t first = state * components();
+    kernels::exponentials().mix(
+        detail::lines_of(block, block.notes + first * block.stride, components()),
+        &log_weights_[first], out + state * block.stride);
+  }
+}
+
+void GaussianMixture::accumulate(const Block& block, const double* weights,
+                                 std::span<double> statistics) const {
+  for (std::size_t state = 0; state < states(); ++state) {
+    const std::size_t first = state * components();
+    kernels::lines().weigh(
+        detail::lines_of(block, block.notes + first * block.stride, components()),
+        weights + state * block.stride, &statistics[first]);
+  }
+  normals_->accumulate(block, block.notes, statistics.subspan(weights_.size()));
+}
+
+std::shared_ptr<const Emission> GaussianMixture::maximize(
+    std::span<const double> statistics, std::vector<std::string>& warnings) const {
+  Array<double> weights = weights_;
+  for (std::size_t state = 0; state < states(); ++state) {
+    detail::set_proportional(statistics.subspan(state * components(), components()),
+                             weights.row(state));
+  }
+  return std::make_shared<GaussianMixture>(
+      std::move(weights), normals_->maximize(statistics.subspan(weights_.size()), warnings));
+}
+
+void GaussianMixture::sample(std::span<const std::int32_t> states, Random& random,
+                             double* out) const {
+  const detail::IndexSampler sampler(weights_);
+  std::vector<std::int32_t> chosen;
+  chosen.reserve(states.size());
+  for (const std::size_t state : states) {
+    chosen.push_back(static_cast<std::int32_t>(state * components() + sampler.draw(state, random)));
+  }
+  normals_->sample(chosen, random, out);
+}
+
+}  // namespace markovkit

@@ -1,0 +1,86 @@
+#include "markovkit/emission/poisson.hpp"
+
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "core/numbers.hpp"
+#include "core/probabilities.hpp"
+#include "emission/common.hpp"
+#include "kernels/discrete.hpp"
+#include "kernels/normal.hpp"
+
+namespace markovkit {
+
+using detail::lines_of;
+
+Poisson::Poisson(Array<double> rates) : rates_(std::move(rates)) {
+  if (rates_.empty() || rates_.rank() > 2) {
+    detail::fail("rates has the shape {}; it needs to be N or N x D", to_string(rates_.shape()));
+  }
+  detail::check_entries(
+      "rates", rates_, [](double rate) { return rate >= 0; }, "a rate is finite and not negative");
+  for (const double rate : rates_) log_rates_.push_back(std::log(rate));
+}
+
+Parameters Poisson::parameters() const {
+  return {{"rates", rates_}};
+}
+
+bool Poisson::accepts(const Block& block) const {
+  return kernels::lines().all_whole_below(lines_of(block, block.values, columns()),
+                                          detail::infinity);
+}
+
+std::string Poisson::objection(double value) const {
+  if (value >= 0 && value == std::floor(value)) return {};
+  return fmt::format("{} is {}; a Poisson emission needs counts", value,
+                     value < 0 ? "negative" : "not a whole number");
+}
+
+void Poisson::log_densities(const Block& block, double* out) const {
+  kernels::discrete().poisson(lines_of(block, block.values, columns()), rates_.data(),
+                              log_rates_.data(), lines_of(block, out, states()));
+}
+
+void Poisson::accumulate(const Block& block, const double* weights,
+                         std::span<double> statistics) const {
+  // Moments about zero, so that a state which sees only zeros gets a rate of exactly zero.
+  const std::vector<double> centres(rates_.size());
+  kernels::normal().diagonal_moments(centres.data(), lines_of(block, block.values, columns()),
+                                     block.has_missing, lines_of(block, weights, states()),
+                                     statistics.data());
+}
+
+std::shared_ptr<const Emission> Poisson::maximize(std::span<const double> statistics,
+                                                  std::vector<std::string>& warnings) const {
+  Array<double> rates = rates_;
+  for (std::size_t state = 0; state < states(); ++state) {
+    const auto weights = statistics.subspan(3 * state * columns(), columns());
+    const auto sums = statistics.subspan((3 * state + 1) * columns(), columns());
+    if (std::ranges::none_of(weights, detail::has_weight))
+      warnings.push_back(detail::unvisited(state));
+    for (std::size_t column = 0; column < columns(); ++column) {
+      if (detail::has_weight(weights[column]))
+        rates.row(state)[column] = sums[column] / weights[column];
+    }
+  }
+  return std::make_shared<Poisson>(std::move(rates));
+}
+
+void Poisson::sample(std::span<const std::int32_t> states, Random& random, double* out) const {
+  // Beyond this a count's own rounding is coarser than its distance from a normal variable.
+  constexpr double normal_from = 1e15;
+  std::vector<std::poisson_distribution<std::int64_t>> counts;
+  for (const double rate : rates_) counts.emplace_back(rate > 0 && rate < normal_from ? rate : 1);
+  std::normal_distribution<double> normal;
+  for (const std::int32_t state : states) {
+    for (std::size_t at = state * columns(); at < (state + 1) * columns(); ++at) {
+      const double rate = rates_[at];
+      *out++ = rate >= normal_from ? std::round(rate + std::sqrt(rate) * normal(random))
+               : rate > 0          ? static_cast<double>(counts[at](random))
+                                   : 0;
+    }
+  }
+}
+
+}  // namespace markovkit

@@ -1,0 +1,116 @@
+// The two halves of a Baum-Welch step.
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/probabilities.hpp"
+#include "hmm/inference.hpp"
+#include "hmm/pass.hpp"
+#include "transition/edges.hpp"
+#include "transition/estimate.hpp"
+
+namespace markovkit {
+
+using detail::fail;
+
+namespace {
+
+/// Hashes the parameters' bits, which saving and loading keep.
+class Fingerprint {
+ public:
+  void add(std::span<const double> values) {
+    for (const double value : values) {
+      const std::uint64_t bits =
+          std::bit_cast<std::uint64_t>(value) + ++count_ * 0x9E3779B97F4A7C15U;
+      const std::uint64_t mixed = (bits ^ (bits >> 32U)) * 0xD6E8FEB86659FD93U;
+      hash_ += mixed ^ (mixed >> 29U);
+    }
+  }
+  std::uint64_t value() const { return hash_; }
+
+ private:
+  std::uint64_t count_ = 0;
+  std::uint64_t hash_ = 0;
+};
+
+void add(std::vector<double>& total, const std::vector<double>& more) {
+  if (total.size() != more.size())
+    fail("these statistics differ in size, so they come from different models");
+  std::ranges::transform(total, more, total.begin(), std::plus());
+}
+
+Array<double> estimate_end(const HMM& model, const Statistics& statistics) {
+  Array<double> end = model.end();
+  for (std::size_t state = 0; state < end.size(); ++state) {
+    const auto moves = detail::row_of(model.transitions(), statistics.transitions, state);
+    const double visits = statistics.end[state] + std::reduce(moves.begin(), moves.end());
+    if (detail::has_weight(visits)) end[state] = statistics.end[state] / visits;
+  }
+  return end;
+}
+
+}  // namespace
+
+Statistics& Statistics::operator+=(const Statistics& other) {
+  if (model != other.model)
+    fail("these statistics come from different models, so they cannot be added");
+  log_likelihood += other.log_likelihood;
+  add(start, other.start);
+  add(transitions, other.transitions);
+  add(end, other.end);
+  add(emission, other.emission);
+  return *this;
+}
+
+std::uint64_t HMM::fingerprint() const {
+  return chain_->fingerprint.get([&] {
+    Fingerprint hash;
+    hash.add(start_);
+    hash.add(transitions_.probabilities());
+    hash.add(end_);
+    for (const auto& parameter : emission_->parameters()) hash.add(parameter.second);
+    return hash.value();
+  });
+}
+
+Statistics HMM::expect(const Sequences& data, const Control& control) const {
+  const detail::Job job(*chain_, *emission_, data, control);
+  Statistics statistics;
+  const std::vector<double> log_likelihoods =
+      run_pass(job, {.two_sided = true, .statistics = &statistics});
+  require_possible(job, log_likelihoods);
+  statistics.model = fingerprint();
+  statistics.log_likelihood = detail::weighted_total(data, log_likelihoods);
+  return statistics;
+}
+
+HMM HMM::maximize(const Statistics& statistics, std::vector<std::string>* warnings) const {
+  if (statistics.model != fingerprint() || statistics.start.size() != states() ||
+      statistics.end.size() != states() ||
+      statistics.transitions.size() != transitions_.edge_count() ||
+      statistics.emission.size() != emission_->statistics_size()) {
+    fail(
+        "these statistics come from another model; call maximize on the one whose expect made "
+        "them");
+  }
+  std::vector<std::string> unwanted;
+  std::vector<std::string>& notes = warnings != nullptr ? *warnings : unwanted;
+  HMM next = *this;
+  next.emission_ = emission_->maximize(statistics.emission, notes);
+  if (start_rule_ == StartRule::stationary) {
+    auto chain = detail::estimate_stationary({transitions_, start_}, statistics.transitions,
+                                             statistics.start, notes);
+    next.transitions_ = std::move(chain.transitions);
+    next.start_ = std::move(chain.distribution);
+  } else {
+    next.transitions_ = detail::estimate_transitions(transitions_, statistics.transitions, notes);
+  }
+  if (start_rule_ == StartRule::estimated) detail::set_proportional(statistics.start, next.start_);
+  next.end_ = estimate_end(*this, statistics);
+  next.build_chain();
+  return next;
+}
+
+}  // namespace markovkit

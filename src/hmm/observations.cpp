@@ -1,0 +1,168 @@
+#include "hmm/observations.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "core/values.hpp"
+#include "kernels/recursions.hpp"
+
+namespace markovkit::detail {
+namespace {
+
+std::string unknown_symbol(const std::string& symbol, std::span<const Symbol> known) {
+  constexpr std::size_t most_shown = 8;
+  std::string list;
+  for (const Symbol& shown : known.first(std::min(known.size(), most_shown))) {
+    list += (list.empty() ? "" : ", ") + to_string(shown);
+  }
+  if (known.size() > most_shown) list += fmt::format(" and {} more", known.size() - most_shown);
+  return fmt::format(
+      "unknown symbol \"{}\"; the model has {}. To allow a symbol that training does not see, "
+      "declare "
+      "the alphabet with symbols= (--symbols) when fitting",
+      symbol, list);
+}
+
+void check_labels(const Sequences& data, std::size_t states) {
+  const auto labels = data.labels();
+  const auto bad = std::ranges::find_if(labels, [=](std::int64_t label) {
+    return label < -1 || label >= static_cast<std::int64_t>(states);
+  });
+  if (bad == labels.end()) return;
+  fail("{}: there is no state {}; the states are 0 to {}", data.where(bad - labels.begin()), *bad,
+       states - 1);
+}
+
+void reverse_steps(kernels::Interleaving shape, kernels::Lines values) {
+  for (std::size_t line = 0; line < values.count; ++line) {
+    if (shape.width == 1) std::reverse(values[line], values[line] + shape.steps);
+    for (std::size_t step = 0; step < shape.steps / 2 && shape.width > 1; ++step) {
+      double* early = values[line] + step * shape.width;
+      std::swap_ranges(early, early + shape.width,
+                       values[line] + (shape.steps - 1 - step) * shape.width);
+    }
+  }
+}
+
+}  // namespace
+
+Observations::Observations(const Sequences& data, const Emission& emission)
+    : data_(&data), emission_(emission) {
+  if (data.columns() != emission.columns()) {
+    fail("the data have {} column{}, but the model has {}", data.columns(),
+         data.columns() == 1 ? "" : "s", emission.columns());
+  }
+  check_labels(data, emission.states());
+  const bool symbolic = !emission.symbols().empty();
+  if (symbolic && !data.coded() && !emission.symbols_are_indices())
+    data_ = &as_symbols_.emplace(data.as_symbols());
+  if (!data_->coded()) return;
+  for (const Symbol& symbol : data_->symbols()) {
+    double value = infinity;
+    if (symbolic) {
+      if (const auto index = emission.find(symbol)) value = static_cast<double>(*index);
+    } else if (const auto* number = std::get_if<std::int64_t>(&symbol)) {
+      value = static_cast<double>(*number);
+    }
+    decoded_.push_back(value);
+  }
+  if (std::holds_alternative<const std::uint8_t*>(data_->values(0))) {
+    decoded_.resize(Sequences::missing_byte, infinity);
+    decoded_.push_back(missing);
+  }
+}
+
+double Observations::decode(double code) const {
+  if (std::isnan(code)) return code;
+  const bool listed = code < static_cast<double>(decoded_.size()) && code == std::floor(code);
+  return listed ? decoded_[static_cast<std::size_t>(code)] : infinity;
+}
+
+template <class T>
+void Observations::convert(const T* from, kernels::Interleaving shape, kernels::Lines values,
+                           std::size_t stream) const {
+  const auto copy = [&](const auto& read) {
+    for (std::size_t column = 0; column < values.count; ++column) {
+      double* to = values[column] + stream;
+      for (std::size_t step = 0; step < shape.steps; ++step)
+        to[step * shape.width] = read(from[step * values.count + column]);
+    }
+  };
+  const double* table = decoded_.data();
+  if (!data_->coded()) {
+    copy([](T value) { return static_cast<double>(value); });
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    copy([table](T code) { return table[code]; });
+  } else if constexpr (std::is_integral_v<T>) {
+    copy([table, size = decoded_.size()](T code) {
+      return static_cast<std::size_t>(code) < size ? table[code] : code < 0 ? missing : infinity;
+    });
+  } else {
+    copy([this](T code) { return decode(as_number(code, true)); });
+  }
+}
+
+Block Observations::gather(std::span<const Position> starts, std::size_t steps, bool reversed,
+                           kernels::Lines values) const {
+  const kernels::Interleaving shape = {steps, starts.size()};
+  std::array<const double*, kernels::max_width> plain{};
+  for (std::size_t stream = 0; stream < shape.width; ++stream) {
+    std::visit(
+        [&]<class T>(const T* first) {
+          first += starts[stream].step * values.count;
+          if constexpr (std::is_same_v<T, double>) {
+            if (!data_->coded()) plain[stream] = first;
+          }
+          if (plain[stream] == nullptr) convert(first, shape, values, stream);
+        },
+        data_->values(starts[stream].sequence));
+  }
+  if (plain[0] != nullptr) kernels::lines().interleave(plain.data(), shape, values);
+  if (reversed) reverse_steps(shape, values);
+  for (std::size_t column = 0; column < values.count; ++column) {
+    std::fill(values[column] + steps * shape.width, values[column] + values.rows,
+              values[column][0]);
+  }
+  const kernels::Finiteness finiteness = kernels::lines().finiteness(values);
+  const Block block = {values.data, values.rows, values.stride,
+                       finiteness != kernels::Finiteness::finite};
+  if (finiteness == kernels::Finiteness::some_infinite || !emission_.accepts(block)) reject();
+  return block;
+}
+
+std::string Observations::objection(double stored) const {
+  const auto known = emission_.symbols();
+  if (data_->coded()) {
+    if (std::isfinite(decode(stored))) return emission_.objection(decode(stored));
+    if (stored >= static_cast<double>(data_->symbols().size()) || stored != std::floor(stored)) {
+      return fmt::format("the code {} stands for no symbol", stored);
+    }
+    const std::string symbol = to_string(data_->symbols()[static_cast<std::size_t>(stored)]);
+    if (!known.empty()) return unknown_symbol(symbol, known);
+    return fmt::format("\"{}\" is not a number; a {} emission needs numbers", symbol,
+                       to_string(emission_.family()));
+  }
+  if (std::isinf(stored))
+    return fmt::format("{} is not a finite number; use NaN for a missing value", stored);
+  std::string reason = emission_.objection(stored);
+  if (reason.empty() && !known.empty() &&
+      (stored < 0 || stored >= static_cast<double>(known.size()))) {
+    return unknown_symbol(fmt::format("{}", stored), known);
+  }
+  return reason;
+}
+
+void Observations::reject() const {
+  for_each_value(*data_, [&](std::size_t index, double stored) {
+    if (std::isnan(stored)) return;
+    if (const std::string reason = objection(stored); !reason.empty()) {
+      fail("{}: {}", data_->where(index / data_->columns(), index % data_->columns()), reason);
+    }
+  });
+  fail("the data changed while they were being read");
+}
+
+}  // namespace markovkit::detail

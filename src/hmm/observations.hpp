@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/lines.hpp"
+#include "markovkit/emission.hpp"
+#include "markovkit/sequences.hpp"
+
+namespace markovkit::detail {
+
+/// A step of a sequence.
+struct Position {
+  std::size_t sequence = 0;
+  std::size_t step = 0;
+};
+
+/// Data as one emission reads them. Values are checked as they are gathered, so good data are read
+/// once and bad data are searched only after a block has failed.
+class Observations {
+ public:
+  /// Throws InputError if the columns or labels do not suit. Both arguments must outlive this.
+  Observations(const Sequences& data, const Emission& emission);
+  Observations(const Observations&) = delete;
+  Observations& operator=(const Observations&) = delete;
+
+  const Sequences& data() const { return *data_; }
+
+  /// Interleaves `steps` rows from each position into `values`, last first if `reversed`, and fills
+  /// the lines up. Throws InputError, about the first bad value of all the data, if one is bad.
+  Block gather(std::span<const Position> starts, std::size_t steps, bool reversed,
+               kernels::Lines values) const;
+
+ private:
+  template <class T>
+  void convert(const T* from, kernels::Interleaving shape, kernels::Lines values,
+               std::size_t stream) const;
+  double decode(double code) const;
+  std::string objection(double stored) const;
+  [[noreturn]] void reject() const;
+
+  const Sequences* data_;
+  const Emission& emission_;
+  std::optional<Sequences> as_symbols_;
+  /// What the emission reads for each code. Infinity marks one that it does not know.
+  std::vector<double> decoded_;
+};
+
+}  // namespace markovkit::detail

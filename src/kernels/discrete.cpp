@@ -1,0 +1,180 @@
+#include "kernels/discrete.hpp"
+
+#include "kernels/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/discrete.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <array>
+#include <cmath>
+
+#include "kernels/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace markovkit::kernels::HWY_NAMESPACE {
+namespace {
+
+void look_up(SymbolTable table, const double* symbols, Lines out) {
+  const double* when_missing = table.by_symbol + table.symbols * detail::round_up(out.count);
+  for (size_t row = 0; row < out.rows; row += lanes) {
+    const Vector symbol = Load(full, symbols + row);
+    const auto absent = IsNaN(symbol);
+    if (table.symbols <= lanes) {
+      const auto indices = IndicesFromVec(full, as_indices(IfThenZeroElse(absent, symbol)));
+      const Vector neutral = Set(full, *when_missing);
+      for (size_t state = 0; state < out.count; ++state) {
+        const Vector entries = Load(full, table.by_state + state * detail::max_lanes);
+        Store(IfThenElse(absent, neutral, TableLookupLanes(entries, indices)), full,
+              out[state] + row);
+      }
+    } else {
+      const Vector index =
+          IfThenElse(absent, Set(full, static_cast<double>(table.symbols)), symbol);
+      for_each_column(table.by_symbol, out.count, index,
+                      [&](size_t state, Vector entries)
+                          HWY_ATTR { Store(entries, full, out[state] + row); });
+    }
+  }
+}
+
+/// With few symbols, each has a masked sum that stays in a register.
+template <size_t Alphabet>
+void tally_few(const double* symbols, ConstLines weights, double* counts) {
+  for (size_t state = 0; state < weights.count; ++state) {
+    Vector sums[Alphabet];
+    for (Vector& sum : sums) sum = Zero(full);
+    for (size_t row = 0; row < weights.rows; row += lanes) {
+      const Vector symbol = Load(full, symbols + row);
+      const Vector weight = Load(full, weights[state] + row);
+      MARKOVKIT_UNROLL
+      for (size_t k = 0; k < Alphabet; ++k) {
+        sums[k] = IfThenElse(Eq(symbol, Set(full, static_cast<double>(k))), Add(sums[k], weight),
+                             sums[k]);
+      }
+    }
+    double totals[detail::max_lanes];
+    sum_each(sums, totals);
+    for (size_t k = 0; k < Alphabet; ++k) counts[k * weights.count + state] += totals[k];
+  }
+}
+
+void tally(const double* symbols, size_t alphabet, ConstLines weights, double* counts) {
+  if (alphabet <= lanes) {
+    return with_constant<lanes>(alphabet, [&](auto size) HWY_ATTR {
+      tally_few<decltype(size)::value>(symbols, weights, counts);
+    });
+  }
+  const size_t tiled = weights.count / lanes * lanes;
+  for (size_t row = 0; row < weights.rows; row += lanes) {
+    double* into[lanes];
+    for (size_t k = 0; k < lanes; ++k) {
+      const double symbol = symbols[row + k];
+      into[k] =
+          std::isnan(symbol) ? nullptr : counts + static_cast<std::int32_t>(symbol) * weights.count;
+    }
+    for (size_t state = 0; state < tiled; state += lanes) {
+      Vector tile[lanes];
+      MARKOVKIT_UNROLL
+      for (size_t k = 0; k < lanes; ++k) tile[k] = Load(full, weights[state + k] + row);
+      transpose_tile(tile);
+      MARKOVKIT_UNROLL
+      for (size_t k = 0; k < lanes; ++k) {
+        if (into[k] != nullptr)
+          StoreU(Add(LoadU(full, into[k] + state), tile[k]), full, into[k] + state);
+      }
+    }
+    for (size_t k = 0; k < lanes; ++k) {
+      for (size_t state = tiled; state < weights.count && into[k] != nullptr; ++state) {
+        into[k][state] += weights[state][row + k];
+      }
+    }
+  }
+}
+
+/// Below this, k log(rate) - rate - log(k!) cancels no more than two or three digits.
+constexpr size_t small_counts = 256;
+
+const double* log_factorials() {
+  static const auto table = [] {
+    std::array<double, small_counts> logs{};
+    long double sum = 0;
+    for (size_t k = 1; k < logs.size(); ++k) {
+      logs[k] = static_cast<double>(sum += std::log(static_cast<long double>(k)));
+    }
+    return logs;
+  }();
+  return table.data();
+}
+
+/// k log(k / rate) + rate - k, by a series where k is near the rate and the terms would cancel.
+HWY_INLINE Vector half_deviance(Vector k, Vector log_k, Vector rate, Vector log_rate) {
+  const Vector difference = Sub(k, rate);
+  const Vector v = Div(difference, Add(k, rate));
+  const Vector v2 = Mul(v, v);
+  Vector series = Zero(full);
+  MARKOVKIT_UNROLL
+  for (int power = 17; power >= 3; power -= 2) series = MulAdd(series, v2, Set(full, 2.0 / power));
+  const Vector near = Mul(v, MulAdd(Mul(k, v2), series, difference));
+  const Vector far =
+      Sub(IfThenElseZero(Gt(k, Zero(full)), Mul(k, Sub(log_k, log_rate))), difference);
+  return IfThenElse(Lt(v2, Set(full, 0.01)), near, far);
+}
+
+/// The log-probability of k at the rate k, by Stirling's series where k is not small.
+HWY_INLINE Vector log_peak(Vector k, Vector log_k, Mask<Full> small, Vector log_factorial) {
+  const Vector inverse = Div(Set(full, 1.0), k);
+  const Vector square = Mul(inverse, inverse);
+  const Vector series = MulAdd(MulAdd(square, Set(full, 1.0 / 1260), Set(full, -1.0 / 360)), square,
+                               Set(full, 1.0 / 12));
+  const Vector stirling =
+      MulAdd(series, inverse, Mul(Add(log_k, Set(full, detail::log_two_pi)), Set(full, 0.5)));
+  return IfThenElse(small, Sub(Sub(Mul(k, log_k), k), log_factorial), Neg(stirling));
+}
+
+void poisson(ConstLines counts, const double* rates, const double* log_rates, Lines out) {
+  const double* factorials = log_factorials();
+  for (size_t column = 0; column < counts.count; ++column) {
+    for (size_t row = 0; row < out.rows; row += lanes) {
+      const auto absent = IsNaN(Load(full, counts[column] + row));
+      const Vector k = IfThenZeroElse(absent, Load(full, counts[column] + row));
+      const auto add = [&](const auto& log_density) HWY_ATTR {
+        for (size_t state = 0, at = column; state < out.count; ++state, at += counts.count) {
+          const Vector term =
+              IfThenZeroElse(absent, log_density(Set(full, rates[at]), Set(full, log_rates[at])));
+          Store(column == 0 ? term : Add(term, Load(full, out[state] + row)), full,
+                out[state] + row);
+        }
+      };
+      const auto small = Lt(k, Set(full, small_counts));
+      const Vector log_factorial =
+          GatherIndex(full, factorials, as_indices(IfThenElseZero(small, k)));
+      if (AllTrue(full, small)) {
+        add([&](Vector rate, Vector log_rate) HWY_ATTR {
+          return Sub(IfThenElseZero(Gt(k, Zero(full)), Mul(k, log_rate)), Add(rate, log_factorial));
+        });
+      } else {
+        const Vector log_k = Log(full, Max(k, Set(full, 1.0)));
+        const Vector peak = log_peak(k, log_k, small, log_factorial);
+        add([&](Vector rate, Vector log_rate)
+                HWY_ATTR { return Sub(peak, half_deviance(k, log_k, rate, log_rate)); });
+      }
+    }
+  }
+}
+
+}  // namespace
+
+const DiscreteKernels* discrete_table() {
+  static constexpr DiscreteKernels table = {look_up, tally, poisson};
+  return &table;
+}
+
+}  // namespace markovkit::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+MARKOVKIT_EXPORT_KERNELS(DiscreteKernels, discrete)
+#endif

@@ -1,0 +1,115 @@
+#include "kernels/exponentials.hpp"
+
+#include "kernels/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/exponentials.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include "kernels/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace markovkit::kernels::HWY_NAMESPACE {
+namespace {
+
+void find_shifts(ConstLines logs, double* shifts) {
+  for (size_t row = 0; row < logs.rows; row += lanes) {
+    Vector largest = Load(full, logs[0] + row);
+    for (size_t line = 1; line < logs.count; ++line) {
+      largest = Max(largest, Load(full, logs[line] + row));
+    }
+    Store(finite_or_zero(full, largest), full, shifts + row);
+  }
+}
+
+/// Calls `body(offset, row)` for each vector of the lines.
+template <class Body>
+HWY_INLINE void for_each_vector(ConstLines lines, const Body& body) {
+  for (size_t line = 0; line < lines.count; ++line) {
+    for (size_t row = 0; row < lines.rows; row += lanes) body(line * lines.stride + row, row);
+  }
+}
+
+void shift(Lines logs, double* shifts) {
+  find_shifts(logs, shifts);
+  for_each_vector(logs, [=](size_t at, size_t row) HWY_ATTR {
+    Store(Sub(Load(full, logs.data + at), Load(full, shifts + row)), full, logs.data + at);
+  });
+}
+
+void shift_and_exponentiate(ConstLines logs, double* shifts, double* out) {
+  find_shifts(logs, shifts);
+  for_each_vector(logs, [=](size_t at, size_t row) HWY_ATTR {
+    const Vector shifted = Sub(Load(full, logs.data + at), Load(full, shifts + row));
+    Store(exp_of_nonpositive(shifted), full, out + at);
+  });
+}
+
+void split_logs(Lines logs, double* exponents) {
+  for_each_vector(logs, [=](size_t at, size_t) HWY_ATTR {
+    const Vector x = Load(full, logs.data + at);
+    const Vector exponent = Round(Mul(x, Set(full, std::numbers::log2e)));
+    // Beyond 2^53 a log has no fraction left, and the remainder is rounding noise or NaN.
+    const Vector rest = minus_log_twos(x, exponent);
+    Store(exp_near_zero(IfThenElseZero(Lt(Abs(rest), Set(full, 0.7)), rest)), full, logs.data + at);
+    Store(exponent, full, exponents + at);
+  });
+}
+
+void split(Lines numbers, double* exponents) {
+  for_each_vector(numbers, [=](size_t at, size_t) HWY_ATTR {
+    const Vector x = Load(full, numbers.data + at);
+    Store(mantissa_of(full, x), full, numbers.data + at);
+    Store(IfThenElse(Gt(x, Zero(full)), exponent_of(full, x), Set(full, -infinity)), full,
+          exponents + at);
+  });
+}
+
+void join(ConstLines mantissas, const double* exponents, double least, double* out) {
+  for_each_vector(mantissas, [=](size_t at, size_t) HWY_ATTR {
+    const Vector exponent = Load(full, exponents + at);
+    const Vector x = Mul(Load(full, mantissas.data + at), power_of_two(full, exponent));
+    Store(IfThenElseZero(Gt(exponent, Set(full, -infinity)), Max(x, Set(full, least))), full,
+          out + at);
+  });
+}
+
+void mix(Lines components, const double* log_weights, double* out) {
+  for (size_t row = 0; row < components.rows; row += lanes) {
+    const auto weighted = [&](size_t line) HWY_ATTR {
+      return Add(Load(full, components[line] + row), Set(full, log_weights[line]));
+    };
+    Vector largest = weighted(0);
+    for (size_t line = 1; line < components.count; ++line) largest = Max(largest, weighted(line));
+    const Vector shift = finite_or_zero(full, largest);
+    Vector sum = Zero(full);
+    for (size_t line = 0; line < components.count; ++line) {
+      const Vector term = exp_of_nonpositive(Sub(weighted(line), shift));
+      Store(term, full, components[line] + row);
+      sum = Add(sum, term);
+    }
+    sum = Max(sum, Set(full, 1.0));  // Changes only a row that every component rules out.
+    Store(Add(largest, Log(full, sum)), full, out + row);
+    const Vector inverse = Div(Set(full, 1.0), sum);
+    for (size_t line = 0; line < components.count; ++line) {
+      Store(Mul(Load(full, components[line] + row), inverse), full, components[line] + row);
+    }
+  }
+}
+
+}  // namespace
+
+const ExponentialKernels* exponentials_table() {
+  static constexpr ExponentialKernels table = {
+      shift, shift_and_exponentiate, split_logs, split, join, mix};
+  return &table;
+}
+
+}  // namespace markovkit::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+MARKOVKIT_EXPORT_KERNELS(ExponentialKernels, exponentials)
+#endif

@@ -1,0 +1,235 @@
+#include "kernels/lines.hpp"
+
+#include "kernels/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/lines.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace markovkit::kernels::HWY_NAMESPACE {
+namespace {
+
+void transpose(const double* from, size_t from_stride, size_t rows, size_t columns, double* to,
+               size_t to_stride) {
+  if (rows < lanes || columns < lanes) {
+    for (size_t column = 0; column < columns; ++column) {
+      for (size_t row = 0; row < rows; ++row) {
+        to[column * to_stride + row] = from[row * from_stride + column];
+      }
+    }
+    return;
+  }
+  // The last tile of each direction overlaps the one before it.
+  for (size_t next_row = 0; next_row < rows; next_row += lanes) {
+    const size_t row = std::min(next_row, rows - lanes);
+    for (size_t next_column = 0; next_column < columns; next_column += lanes) {
+      const size_t column = std::min(next_column, columns - lanes);
+      Vector tile[lanes];
+      MARKOVKIT_UNROLL
+      for (size_t k = 0; k < lanes; ++k)
+        tile[k] = LoadU(full, from + (row + k) * from_stride + column);
+      transpose_tile(tile);
+      MARKOVKIT_UNROLL
+      for (size_t k = 0; k < lanes; ++k) StoreU(tile[k], full, to + (column + k) * to_stride + row);
+    }
+  }
+}
+
+/// Walks a block in the order in which a row-major stream holds its values.
+class StreamOrder {
+ public:
+  StreamOrder(ConstLines lines, size_t width, size_t stream)
+      : lines_(lines.count), stride_(lines.stride), width_(width), row_(stream) {}
+
+  HWY_INLINE size_t next() {
+    const size_t offset = line_ * stride_ + row_;
+    if (++line_ == lines_) {
+      line_ = 0;
+      row_ += width_;
+    }
+    return offset;
+  }
+
+ private:
+  size_t lines_, stride_, width_, row_, line_ = 0;
+};
+
+void interleave(const double* const* streams, Interleaving shape, Lines lines) {
+  if (shape.width == 1) {
+    return transpose(streams[0], lines.count, shape.steps, lines.count, lines.data, lines.stride);
+  }
+  const size_t values = shape.steps * lines.count;
+  for (size_t first = 0; first < shape.width; first += lanes) {
+    StreamOrder order(lines, shape.width, first);
+    size_t value = 0;
+    for (; value + lanes <= values; value += lanes) {
+      Vector tile[lanes];
+      MARKOVKIT_UNROLL
+      for (size_t k = 0; k < lanes; ++k) tile[k] = LoadU(full, streams[first + k] + value);
+      transpose_tile(tile);
+      MARKOVKIT_UNROLL
+      for (const Vector& vector : tile) Store(vector, full, lines.data + order.next());
+    }
+    for (; value < values; ++value) {
+      double* to = lines.data + order.next();
+      for (size_t k = 0; k < lanes; ++k) to[k] = streams[first + k][value];
+    }
+  }
+}
+
+void deinterleave(ConstLines lines, Interleaving shape, double* const* streams) {
+  if (shape.width == 1) {
+    return transpose(lines.data, lines.stride, lines.count, shape.steps, streams[0], lines.count);
+  }
+  const size_t values = shape.steps * lines.count;
+  for (size_t first = 0; first < shape.width; first += lanes) {
+    StreamOrder order(lines, shape.width, first);
+    size_t value = 0;
+    for (; value + lanes <= values; value += lanes) {
+      Vector tile[lanes];
+      MARKOVKIT_UNROLL
+      for (Vector& vector : tile) vector = Load(full, lines.data + order.next());
+      transpose_tile(tile);
+      MARKOVKIT_UNROLL
+      for (size_t k = 0; k < lanes; ++k) {
+        if (streams[first + k] != nullptr) StoreU(tile[k], full, streams[first + k] + value);
+      }
+    }
+    for (; value < values; ++value) {
+      const double* from = lines.data + order.next();
+      for (size_t k = 0; k < lanes; ++k) {
+        if (streams[first + k] != nullptr) streams[first + k][value] = from[k];
+      }
+    }
+  }
+}
+
+/// Whether `test` holds for some entry.
+template <class Test>
+HWY_INLINE bool any_entry(ConstLines lines, const Test& test) {
+  auto found = FirstN(full, 0);
+  for (size_t line = 0; line < lines.count; ++line) {
+    for (size_t row = 0; row < lines.rows; row += lanes) {
+      found = Or(found, test(Load(full, lines[line] + row)));
+    }
+  }
+  return !AllFalse(full, found);
+}
+
+Finiteness finiteness(ConstLines lines) {
+  if (!any_entry(lines, [](Vector x) HWY_ATTR { return IsNaN(Sub(x, x)); })) {
+    return Finiteness::finite;
+  }
+  return any_entry(lines, [](Vector x) HWY_ATTR { return IsInf(x); }) ? Finiteness::some_infinite
+                                                                      : Finiteness::some_missing;
+}
+
+bool all_whole_below(ConstLines lines, double limit) {
+  return !any_entry(lines, [limit](Vector x) HWY_ATTR {
+    return Or(Or(Lt(x, Zero(full)), Ge(x, Set(full, limit))), Lt(Floor(x), x));
+  });
+}
+
+void sum_by_stream(const double* line, Interleaving shape, double* sums) {
+  const size_t rows = shape.steps * shape.width;
+  const size_t step = std::max(shape.width, lanes);
+  for (size_t first = 0; first < shape.width; first += lanes) {
+    Vector sum = Zero(full);
+    for (size_t row = first; row < rows; row += step) {
+      sum = Add(sum,
+                IfThenElseZero(FirstN(full, std::min(rows - row, lanes)), Load(full, line + row)));
+    }
+    if (shape.width == 1) {
+      *sums += sum_of(sum);
+    } else {
+      StoreU(Add(LoadU(full, sums + first), sum), full, sums + first);
+    }
+  }
+}
+
+void normalize(Lines lines) {
+  for (size_t row = 0; row < lines.rows; row += lanes) {
+    Vector sum = Zero(full);
+    for (size_t line = 0; line < lines.count; ++line) sum = Add(sum, Load(full, lines[line] + row));
+    // Multiplying by a rounded inverse could leave a certain state an ulp from one.
+    const Vector one = Set(full, 1.0);
+    const auto positive = Gt(sum, Zero(full));
+    const Vector inverse = IfThenElseZero(positive, Div(one, sum));
+    for (size_t line = 0; line < lines.count; ++line) {
+      const Vector x = Load(full, lines[line] + row);
+      Store(IfThenElse(And(positive, Eq(x, sum)), one, Mul(x, inverse)), full, lines[line] + row);
+    }
+  }
+}
+
+void weigh(Lines lines, const double* factors, double* sums) {
+  for (size_t line = 0; line < lines.count; ++line) {
+    Vector sum = Zero(full);
+    for (size_t row = 0; row < lines.rows; row += lanes) {
+      const Vector product = Mul(Load(full, lines[line] + row), Load(full, factors + row));
+      Store(product, full, lines[line] + row);
+      sum = Add(sum, product);
+    }
+    sums[line] += sum_of(sum);
+  }
+}
+
+template <size_t Height, size_t Width>
+HWY_INLINE void dot_tile(const double* a, const double* b, size_t rows, size_t stride, double* out,
+                         size_t out_stride) {
+  Vector sums[Height * Width];
+  MARKOVKIT_UNROLL
+  for (Vector& sum : sums) sum = Zero(full);
+  for (size_t row = 0; row < rows; row += lanes) {
+    Vector left[Height];
+    MARKOVKIT_UNROLL
+    for (size_t i = 0; i < Height; ++i) left[i] = Load(full, a + i * stride + row);
+    MARKOVKIT_UNROLL
+    for (size_t j = 0; j < Width; ++j) {
+      const Vector right = Load(full, b + j * stride + row);
+      MARKOVKIT_UNROLL
+      for (size_t i = 0; i < Height; ++i) {
+        sums[i * Width + j] = MulAdd(left[i], right, sums[i * Width + j]);
+      }
+    }
+  }
+  double totals[detail::round_up(Height * Width)];
+  sum_each(sums, totals);
+  for (size_t i = 0; i < Height; ++i) {
+    for (size_t j = 0; j < Width; ++j) out[i * out_stride + j] += totals[i * Width + j];
+  }
+}
+
+void dots(ConstLines a, ConstLines b, bool lower, double* out) {
+  // A band of b stays in the second-level cache while every tile of a passes over it.
+  constexpr size_t band = 96;
+  for (size_t start = 0; start < b.count; start += band) {
+    for_each_tile<many_registers ? 4 : 3>(a.count, [&](size_t i, auto height) HWY_ATTR {
+      const size_t end = std::min(start + band, lower ? i + height : b.count);
+      if (end <= start) return;
+      for_each_tile<4>(end - start, [&](size_t j, auto width) HWY_ATTR {
+        dot_tile<decltype(height)::value, decltype(width)::value>(
+            a[i], b[start + j], a.rows, a.stride, out + i * b.count + start + j, b.count);
+      });
+    });
+  }
+}
+
+}  // namespace
+
+const LineKernels* lines_table() {
+  static constexpr LineKernels table = {
+      lanes,           transpose,     interleave, deinterleave, finiteness,
+      all_whole_below, sum_by_stream, normalize,  weigh,        dots};
+  return &table;
+}
+
+}  // namespace markovkit::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+MARKOVKIT_EXPORT_KERNELS(LineKernels, lines)
+#endif

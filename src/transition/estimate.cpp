@@ -1,0 +1,149 @@
+#include "transition/estimate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/numbers.hpp"
+#include "core/probabilities.hpp"
+#include "numeric/linear_algebra.hpp"
+#include "transition/edges.hpp"
+#include "transition/stationary.hpp"
+
+namespace markovkit::detail {
+namespace {
+
+/// Above this the sensitivity's N^3 solve is skipped, and steps go by the counts alone.
+constexpr std::size_t most_states_to_solve = 2048;
+
+double weighted_logs(std::span<const double> counts, std::span<const double> probabilities) {
+  Sum sum;
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    if (has_weight(counts[k])) sum += counts[k] * std::log(probabilities[k]);
+  }
+  return sum.value();
+}
+
+/// Maximises sum counts log p + sum pulls p over one row: p = counts / (multiplier - pulls).
+void maximize_row(std::span<const double> counts, std::span<const double> pulls,
+                  std::span<double> row) {
+  std::size_t strongest = 0;
+  double top = -infinity;
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    if (has_weight(counts[k]) && counts[k] + pulls[k] > top) top = counts[strongest = k] + pulls[k];
+  }
+  if (top == -infinity) return;
+  // The multiplier is kept as its excess over the strongest pull, where a tiny count is not lost.
+  // Newton's method on one over the row's sum, which is concave, rises to the root.
+  double excess = counts[strongest];
+  for (int step = 0; step < 60; ++step) {
+    double sum = 0;
+    double slope = 0;
+    for (std::size_t k = 0; k < counts.size(); ++k) {
+      const double divisor = std::max(excess + (pulls[strongest] - pulls[k]), counts[k]);
+      row[k] = has_weight(counts[k]) ? counts[k] / divisor : 0;
+      sum += row[k];
+      if (row[k] > 0) slope += row[k] / divisor;
+    }
+    if (sum - 1 < 1e-14) break;
+    excess += sum * (sum - 1) / slope;
+  }
+  set_proportional(row, row);
+}
+
+/// The best transitions if the start's term were linear in them.
+std::vector<double> propose(const StationaryChain& chain, std::span<const double> counts,
+                            std::span<const double> start_counts) {
+  const Transitions& transitions = chain.transitions;
+  std::vector<double> pulls(counts.size());
+  if (transitions.states() <= most_states_to_solve) {
+    const std::vector<double> sensitivity = stationary_sensitivity(chain, start_counts);
+    for_each_edge(transitions, [&](std::size_t from, std::size_t to, std::size_t edge) {
+      const double pull = chain.distribution[from] * sensitivity[to];
+      pulls[edge] = std::isfinite(pull) ? pull : 0;
+    });
+  }
+  std::vector<double> proposal(transitions.probabilities().begin(),
+                               transitions.probabilities().end());
+  for (std::size_t from = 0; from < transitions.states(); ++from) {
+    maximize_row(row_of(transitions, counts, from), row_of(transitions, pulls, from),
+                 row_of(transitions, proposal, from));
+  }
+  return proposal;
+}
+
+}  // namespace
+
+Transitions estimate_transitions(const Transitions& old, std::span<const double> counts,
+                                 std::vector<std::string>& warnings) {
+  std::vector<double> probabilities(old.probabilities().begin(), old.probabilities().end());
+  std::vector<std::size_t> kept;
+  for (std::size_t from = 0; from < old.states(); ++from) {
+    const auto row = row_of(old, probabilities, from);
+    if (!set_proportional(row_of(old, counts, from), row) && row.size() > 1) kept.push_back(from);
+  }
+  if (!kept.empty()) {
+    warnings.push_back(
+        fmt::format("the data never move on from state {}{}, so those transitions are unestimated "
+                    "and keep their values",
+                    kept[0], kept.size() > 1 ? fmt::format(" or {} more", kept.size() - 1) : ""));
+  }
+  return old.with_probabilities(std::move(probabilities));
+}
+
+std::vector<double> stationary_sensitivity(const StationaryChain& chain,
+                                           std::span<const double> start_counts) {
+  // h solves (I - A + 1 distribution) h = start_counts / distribution.
+  const std::size_t states = chain.transitions.states();
+  std::vector<double> matrix(states * states);
+  std::vector<double> sensitivity(states);
+  for (std::size_t i = 0; i < states; ++i) {
+    std::ranges::copy(chain.distribution, &matrix[i * states]);
+    if (chain.distribution[i] > 0) sensitivity[i] = start_counts[i] / chain.distribution[i];
+  }
+  for_each_edge(chain.transitions, [&](std::size_t from, std::size_t to, std::size_t edge) {
+    if (from == to) return;
+    matrix[from * states + to] -= chain.transitions.probabilities()[edge];
+    matrix[from * states + from] += chain.transitions.probabilities()[edge];
+  });
+  solve(matrix, sensitivity);
+  return sensitivity;
+}
+
+StationaryChain estimate_stationary(StationaryChain old, std::span<const double> counts,
+                                    std::span<const double> start_counts,
+                                    std::vector<std::string>& warnings) {
+  estimate_transitions(old.transitions, counts, warnings);
+  const auto objective = [&](const StationaryChain& chain) {
+    return weighted_logs(counts, chain.transitions.probabilities()) +
+           weighted_logs(start_counts, chain.distribution);
+  };
+  StationaryChain best = std::move(old);
+  double value = objective(best);
+  double first_gain = 0;
+  for (int round = 0; round < 20; ++round) {
+    std::vector<double> proposal = propose(best, counts, start_counts);
+    const double before = value;
+    for (int halving = 0; halving < 12; ++halving) {
+      Transitions transitions = best.transitions.with_probabilities(proposal);
+      if (auto distribution = unique_stationary(transitions)) {
+        StationaryChain next = {std::move(transitions), *std::move(distribution)};
+        if (const double reached = objective(next);
+            reached >= value - 4 * epsilon * std::abs(value)) {
+          best = std::move(next);
+          value = reached;
+          break;
+        }
+      }
+      std::ranges::transform(proposal, best.transitions.probabilities(), proposal.begin(),
+                             [](double a, double b) { return (a + b) / 2; });
+    }
+    if (round == 0) first_gain = value - before;
+    if (!(value - before > std::max(1e-4 * first_gain, 1e-10))) break;
+  }
+  return best;
+}
+
+}  // namespace markovkit::detail

@@ -1,0 +1,107 @@
+#include "markovkit/transitions.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "core/probabilities.hpp"
+
+namespace markovkit {
+
+using detail::fail;
+
+Transitions::Transitions(std::shared_ptr<const Pattern> pattern, std::vector<double> probabilities)
+    : pattern_(std::move(pattern)) {
+  adopt(std::move(probabilities));
+}
+
+Transitions::Transitions(const Array<double>& matrix) {
+  if (matrix.rank() != 2 || matrix.empty() || matrix.shape()[0] != matrix.shape()[1]) {
+    fail("transitions has the shape {}; it needs to be N x N", to_string(matrix.shape()));
+  }
+  auto pattern = std::make_shared<Pattern>();
+  std::vector<double> probabilities;
+  const std::size_t count = matrix.shape()[0];
+  for (std::size_t from = 0; from < count; ++from) {
+    for (std::uint32_t to = 0; to < count; ++to) {
+      if (matrix(from, to) == 0) continue;
+      pattern->targets.push_back(to);
+      probabilities.push_back(matrix(from, to));
+    }
+    pattern->offsets.push_back(probabilities.size());
+  }
+  pattern_ = std::move(pattern);
+  adopt(std::move(probabilities));
+}
+
+Transitions Transitions::from_edges(std::size_t states, std::vector<Edge> edges) {
+  if (states == 0 || states > max_states)
+    fail("a model has 1 to {} states, not {}", max_states, states);
+  const auto ends = [](const Edge& edge) { return std::pair(edge.from, edge.to); };
+  std::ranges::sort(edges, {}, ends);
+  if (const auto twice = std::ranges::adjacent_find(edges, {}, ends); twice != edges.end()) {
+    fail("the transition from {} to {} is given twice", twice->from, twice->to);
+  }
+  auto pattern = std::make_shared<Pattern>(Pattern{std::vector<std::size_t>(states + 1), {}, true});
+  std::vector<double> probabilities;
+  for (const Edge& edge : edges) {
+    if (edge.from >= states || edge.to >= states) {
+      fail("there is a transition from {} to {}, but the states are 0 to {}", edge.from, edge.to,
+           states - 1);
+    }
+    if (edge.probability == 0) continue;
+    ++pattern->offsets[edge.from + 1];
+    pattern->targets.push_back(static_cast<std::uint32_t>(edge.to));
+    probabilities.push_back(edge.probability);
+  }
+  std::partial_sum(pattern->offsets.begin(), pattern->offsets.end(), pattern->offsets.begin());
+  return {std::move(pattern), std::move(probabilities)};
+}
+
+Transitions Transitions::with_probabilities(std::vector<double> probabilities) const {
+  if (probabilities.size() != edge_count()) {
+    fail("there are {} probabilities for {} edges", probabilities.size(), edge_count());
+  }
+  return {pattern_, std::move(probabilities)};
+}
+
+void Transitions::adopt(std::vector<double> probabilities) {
+  for (std::size_t from = 0; from < states(); ++from) {
+    const std::size_t first = offsets()[from];
+    const auto row = std::span(probabilities).subspan(first, offsets()[from + 1] - first);
+    // A negative entry is the likelier mistake, and explains one above 1 beside it.
+    auto bad = std::ranges::find_if(row, [](double value) { return value < 0; });
+    if (bad == row.end()) bad = std::ranges::find_if_not(row, detail::is_probability);
+    if (bad != row.end()) {
+      fail("transitions[{}, {}] is {}; a probability lies between 0 and 1", from,
+           targets()[first + (bad - row.begin())], *bad);
+    }
+    if (!detail::rescale_to_one(row)) {
+      fail("row {} of transitions sums to {}, not 1", from, std::reduce(row.begin(), row.end()));
+    }
+  }
+  probabilities_ = std::make_shared<const std::vector<double>>(std::move(probabilities));
+}
+
+double Transitions::operator()(std::size_t from, std::size_t to) const {
+  if (from >= states() || to >= states()) {
+    fail("there is no transition from {} to {}: the states are 0 to {}", from, to, states() - 1);
+  }
+  const std::uint32_t* last = targets().data() + offsets()[from + 1];
+  const std::uint32_t* found = std::lower_bound(targets().data() + offsets()[from], last, to);
+  return found != last && *found == to ? probabilities()[found - targets().data()] : 0;
+}
+
+Array<double> Transitions::spread(std::span<const double> edge_values) const {
+  if (edge_values.size() != edge_count())
+    fail("there are {} values for {} edges", edge_values.size(), edge_count());
+  auto matrix = Array<double>::filled({states(), states()}, 0);
+  for (std::size_t from = 0; from < states(); ++from) {
+    for (std::size_t edge = offsets()[from]; edge < offsets()[from + 1]; ++edge) {
+      matrix(from, targets()[edge]) = edge_values[edge];
+    }
+  }
+  return matrix;
+}
+
+}  // namespace markovkit
