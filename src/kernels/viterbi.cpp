@@ -53,21 +53,21 @@ void forward(const Product& into, const Steps& steps) {
 }
 
 /// The best of the candidates offered in rising order of state. One that only ties does not win.
-template <class D>
 struct Best {
-  HWY_INLINE void offer(Vec<D> candidate_state, Vec<D> candidate_score) {
-    state = IfThenElse(Gt(Sub(candidate_score, Set(D(), tie_tolerance)), score), candidate_state,
+  HWY_INLINE Best() : state(Zero(full)), score(Set(full, -infinity)) {}
+  HWY_INLINE void offer(Vector candidate_state, Vector candidate_score) {
+    state = IfThenElse(Gt(Sub(candidate_score, Set(full, tie_tolerance)), score), candidate_state,
                        state);
     score = Max(score, candidate_score);
   }
-  Vec<D> state = Zero(D());
-  Vec<D> score = Set(D(), -infinity);
+  Vector state;
+  Vector score;
 };
 
 /// A step back for a vector of streams, whose scores are at `scores[state * stride]`.
 HWY_INLINE Vector step_back(const Product& into, const double* scores, size_t stride, Vector next) {
   const auto continues = Ge(next, Zero(full));
-  Best<Full> best;
+  Best best;
   Vector source = Zero(full);
   for_each_column(into.weights.data(), into.states, IfThenElseZero(continues, next),
                   [&](size_t state, Vector weights) HWY_ATTR {
