@@ -71,6 +71,11 @@ sanitize: deps ## Run the C++ tests under AddressSanitizer and UBSan
 clean: ## Remove what was built
 	rm -rf $(BUILD) $(BUILD)-sanitize
 
+# The linters are pinned, as each release finds new things.
+$(VENV)/.lint: $(VENV)/.test Makefile
+	$(python) -m pip install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+	touch $@
+
 # A stamp for each of pyproject.toml's extras that is installed.
 $(VENV)/.%: pyproject.toml | deps
 	test -x $(python) || $(PYTHON) -m venv $(VENV)

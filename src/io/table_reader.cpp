@@ -250,7 +250,9 @@ class TableReader {
       fail("a categorical emission takes one column, not {}", source_->observed.size());
     }
     refuse_recurring_header();
-    return read_symbols(*source_, lengths_, missing_);
+    return read_symbols(
+        *source_, lengths_, missing_,
+        model_ != nullptr ? model_->emission().symbols() : std::span<const Symbol>());
   }
 
   Sequences with_names(Sequences sequences) {

@@ -44,8 +44,11 @@ std::optional<std::int64_t> whole_number(std::string_view text) {
   return std::to_string(value) == text ? std::optional(value) : std::nullopt;
 }
 
-std::vector<Symbol> to_symbols(std::span<const std::string_view> texts) {
-  const bool whole = std::ranges::all_of(texts, [](auto t) { return whole_number(t).has_value(); });
+std::vector<Symbol> to_symbols(std::span<const std::string_view> texts,
+                               std::span<const Symbol> alphabet) {
+  const auto has_point = [](const Symbol& symbol) { return to_string(symbol).ends_with(".0"); };
+  const bool whole = std::ranges::none_of(alphabet, has_point) &&
+                     std::ranges::all_of(texts, [](auto t) { return whole_number(t).has_value(); });
   std::vector<Symbol> symbols;
   symbols.reserve(texts.size());
   for (const std::string_view text : texts) {
@@ -93,7 +96,7 @@ Sequences read_numbers(const TableSource& source, std::span<const std::size_t> l
 }
 
 Sequences read_symbols(const TableSource& source, std::span<const std::size_t> lengths,
-                       const MissingValues& missing) {
+                       const MissingValues& missing, std::span<const Symbol> alphabet) {
   const Table& table = source.table;
   const std::size_t column = source.observed.front();
   std::unordered_map<std::string_view, std::int32_t> known;
@@ -113,7 +116,7 @@ Sequences read_symbols(const TableSource& source, std::span<const std::size_t> l
   if (texts.empty()) {
     fail("{}: every value of column {} is missing", table.file(), quote(table.names()[column]));
   }
-  const std::vector<Symbol> found = to_symbols(texts);
+  const std::vector<Symbol> found = to_symbols(texts, alphabet);
   std::vector<Symbol> symbols = found;
   std::sort(symbols.begin(), symbols.end());
   symbols.erase(std::unique(symbols.begin(), symbols.end()), symbols.end());

@@ -12,9 +12,10 @@ namespace markovkit::detail {
 Sequences read_numbers(const TableSource& source, std::span<const std::size_t> lengths,
                        const MissingValues& missing, std::string_view advice);
 
-/// The symbols are the distinct cells, sorted; as numbers if all of them are whole numbers.
+/// The symbols are the distinct cells, sorted; as numbers if all of them are whole numbers that
+/// are not spelled as text in `alphabet`, the symbols of the model that the data are for.
 Sequences read_symbols(const TableSource& source, std::span<const std::size_t> lengths,
-                       const MissingValues& missing);
+                       const MissingValues& missing, std::span<const Symbol> alphabet);
 
 /// Throws InputError, naming the cell, unless its text is UTF-8.
 void require_utf8(std::string_view text, const Table& table, std::size_t row, std::size_t column);
