@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
@@ -66,7 +67,8 @@ class Sequences {
   }
 
   /// Sequences that lie apart in memory, each row-major. All are borrowed.
-  static Sequences from_pieces(std::span<const std::span<const double>> pieces,
+  template <Element T = double>
+  static Sequences from_pieces(std::type_identity_t<std::span<const std::span<const T>>> pieces,
                                std::size_t columns = 1);
 
   /// A sequence per UTF-8 string, each character a symbol.
@@ -135,7 +137,7 @@ class Sequences {
   void cut(std::size_t value_count, const std::vector<std::int64_t>& lengths);
 
   RowPointer first_;
-  Shared<const double*> pieces_;
+  Shared<RowPointer> pieces_;
   std::shared_ptr<const void> owner_;
   std::size_t rows_ = 0;
   std::size_t columns_ = 1;

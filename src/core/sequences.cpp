@@ -45,21 +45,22 @@ void Sequences::cut(std::size_t value_count, const std::vector<std::int64_t>& le
   if (lengths.size() > 1) offsets_ = share(std::move(offsets));
 }
 
-Sequences Sequences::from_pieces(std::span<const std::span<const double>> pieces,
+template <Element T>
+Sequences Sequences::from_pieces(std::type_identity_t<std::span<const std::span<const T>>> pieces,
                                  std::size_t columns) {
   if (pieces.empty() || columns == 0) fail("the data are empty");
   std::vector<std::int64_t> lengths;
-  std::vector<const double*> starts;
+  std::vector<RowPointer> starts;
   lengths.reserve(pieces.size());
   starts.reserve(pieces.size());
   std::size_t value_count = 0;
-  for (const std::span<const double> piece : pieces) {
+  for (const std::span<const T> piece : pieces) {
     if (piece.size() % columns != 0) {
       fail("sequence {}: {} values do not make whole rows of {} columns", starts.size(),
            piece.size(), columns);
     }
     lengths.push_back(static_cast<std::int64_t>(piece.size() / columns));
-    starts.push_back(piece.data());
+    starts.emplace_back(piece.data());
     value_count += piece.size();
   }
   Sequences data;
@@ -68,6 +69,15 @@ Sequences Sequences::from_pieces(std::span<const std::span<const double>> pieces
   data.pieces_ = share(std::move(starts));
   return data;
 }
+
+template Sequences Sequences::from_pieces<double>(std::span<const std::span<const double>>,
+                                                  std::size_t);
+template Sequences Sequences::from_pieces<std::int64_t>(
+    std::span<const std::span<const std::int64_t>>, std::size_t);
+template Sequences Sequences::from_pieces<std::int32_t>(
+    std::span<const std::span<const std::int32_t>>, std::size_t);
+template Sequences Sequences::from_pieces<std::uint8_t>(
+    std::span<const std::span<const std::uint8_t>>, std::size_t);
 
 Sequences Sequences::with_symbols(std::vector<Symbol> symbols) const {
   if (columns_ != 1) fail("symbols need one column, but the data have {}", columns_);
