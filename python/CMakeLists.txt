@@ -1,0 +1,36 @@
+# Leaves an importable package at <build>/python/markovkit. Under scikit-build-core, the component
+# "python" is what goes into the wheel.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package "${CMAKE_CURRENT_BINARY_DIR}/markovkit")
+
+file(GLOB binding_sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(markovkit_python NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+target_link_libraries(markovkit_python PRIVATE markovkit::markovkit Python::NumPy)
+target_compile_definitions(markovkit_python PRIVATE MARKOVKIT_VERSION="${PROJECT_VERSION}")
+set_target_properties(markovkit_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "$<1:${package}>")
+
+file(MAKE_DIRECTORY "${package}")
+file(GLOB package_files CONFIGURE_DEPENDS markovkit/*.py markovkit/py.typed)
+foreach(file IN LISTS package_files)
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK "${file}" "${package}/${name}" SYMBOLIC COPY_ON_ERROR)
+endforeach()
+
+nanobind_add_stub(markovkit_python_stub
+  MODULE markovkit._core
+  OUTPUT "${package}/_core.pyi"
+  PYTHON_PATH "${CMAKE_CURRENT_BINARY_DIR}"
+  DEPENDS markovkit_python)
+
+if(SKBUILD)
+  install(TARGETS markovkit_python LIBRARY DESTINATION markovkit COMPONENT python)
+  install(FILES "${package}/_core.pyi" DESTINATION markovkit COMPONENT python)
+  install(TARGETS markovkit_program RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+endif()

@@ -1,0 +1,52 @@
+"""Markov models: exact, fast, and fitted well by default.
+
+>>> import markovkit as mk
+>>> fit = mk.fit_hmm([3, 4, 2, 5, 21, 19, 24, 20, 4, 3], states=2, emission="poisson")
+>>> path = fit.model.viterbi([2, 3, 22, 18])
+"""
+
+from markovkit._core import (
+    HMM,
+    Categorical,
+    Draw,
+    Emission,
+    Fit,
+    Gaussian,
+    GaussianMixture,
+    HMMFit,
+    Path,
+    Poisson,
+    Progress,
+    Statistics,
+    fit_hmm,
+    from_json,
+    load,
+)
+from markovkit._core import version as __version__
+from markovkit._data import Sequences
+from markovkit._edges import Edges
+from markovkit._errors import FitWarning, ImpossiblePathWarning, InputError
+
+__all__ = [
+    "HMM",
+    "Categorical",
+    "Draw",
+    "Edges",
+    "Emission",
+    "Fit",
+    "FitWarning",
+    "Gaussian",
+    "GaussianMixture",
+    "HMMFit",
+    "ImpossiblePathWarning",
+    "InputError",
+    "Path",
+    "Poisson",
+    "Progress",
+    "Sequences",
+    "Statistics",
+    "__version__",
+    "fit_hmm",
+    "from_json",
+    "load",
+]

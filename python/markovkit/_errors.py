@@ -1,0 +1,19 @@
+"""The package's exception and warnings."""
+
+
+class InputError(ValueError):
+    """Bad data, parameters, options or files. The message says where and why."""
+
+    __module__ = "markovkit"
+
+
+class FitWarning(UserWarning):
+    """Something about a fit that its user should know."""
+
+    __module__ = "markovkit"
+
+
+class ImpossiblePathWarning(UserWarning):
+    """States chosen step by step form a path that the model cannot take."""
+
+    __module__ = "markovkit"

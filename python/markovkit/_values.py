@@ -1,0 +1,46 @@
+"""Showing, rebuilding and decoding what the extension returns."""
+
+import reprlib
+import textwrap
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LINE_WIDTH = 88
+_SHOWN_ENTRIES = 64
+_SHOWN_ITEMS = 8
+
+
+def _text(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return np.array2string(value, separator=", ", threshold=_SHOWN_ENTRIES, precision=6)
+    if isinstance(value, list):
+        items = [_text(item) for item in value[:_SHOWN_ITEMS]]
+        separator = ",\n " if len("".join(items)) > _LINE_WIDTH else ", "
+        return f"[{separator.join(items + ['...'] * (len(value) > _SHOWN_ITEMS))}]"
+    return reprlib.repr(value) if isinstance(value, str) else repr(value)
+
+
+def show(cls: type, arguments: dict[str, object]) -> str:
+    """`Class(name=value, ...)`, on one line if it fits, with long arrays abridged."""
+    parts = [
+        f"{name}=" + _text(value).replace("\n", "\n" + " " * (len(name) + 1))
+        for name, value in arguments.items()
+    ]
+    line = f"{cls.__name__}({', '.join(parts)})"
+    if len(line) <= _LINE_WIDTH and "\n" not in line:
+        return line
+    body = textwrap.indent("".join(f"{part},\n" for part in parts), "    ")
+    return f"{cls.__name__}(\n{body})"
+
+
+def build(cls: type, arguments: dict[str, object]) -> object:
+    """What unpickling calls."""
+    return cls(**arguments)
+
+
+def look_up(symbols: list[int | str], codes: NDArray[np.float64]) -> NDArray[Any]:
+    """The symbol of each code. Numbers among strings stay numbers."""
+    mixed = len(set(map(type, symbols))) > 1
+    return np.array(symbols, dtype=object if mixed else None)[codes.astype(np.intp)]

@@ -1,0 +1,172 @@
+#include "data.hpp"
+
+#include <nanobind/stl/pair.h>
+
+#include <algorithm>
+#include <variant>
+
+#include "arguments.hpp"
+#include "arrays.hpp"
+#include "bindings.hpp"
+
+namespace markovkit::python {
+namespace {
+
+Sequences borrow_rows(RowPointer first, std::size_t count, const std::vector<std::size_t>& lengths,
+                      std::size_t columns) {
+  return std::visit(
+      [&](const auto* values) { return Sequences(std::span(values, count), lengths, columns); },
+      first);
+}
+
+std::string_view utf8(nb::handle text) {
+  Py_ssize_t size = 0;
+  const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (bytes == nullptr) throw nb::python_error();
+  return {bytes, static_cast<std::size_t>(size)};
+}
+
+/// Nothing unless every item is a plain array of T, of rank 1 or 2.
+template <class T>
+std::optional<Sequences> borrow_pieces(const nb::tuple& items, std::size_t columns) {
+  std::vector<std::span<const T>> pieces;
+  pieces.reserve(items.size());
+  for (const nb::handle item : items) {
+    const std::optional<View> view = view_of(item);
+    if (!view || view->rank == 3 || !std::holds_alternative<const T*>(view->first)) return {};
+    if (view->shape[1] != columns) {
+      throw InputError("sequence " + std::to_string(pieces.size()) + " has " +
+                       std::to_string(view->shape[1]) + " columns, but sequence 0 has " +
+                       std::to_string(columns));
+    }
+    pieces.emplace_back(std::get<const T*>(view->first), view->size());
+  }
+  return Sequences::from_pieces<T>(pieces, columns);
+}
+
+bool knows_any(const Known& known, std::span<const Symbol> tokens) {
+  return std::ranges::find_first_of(tokens, known.symbols) != tokens.end();
+}
+
+/// The code of each of some distinct tokens, and the symbols that the codes stand for.
+std::pair<std::vector<std::int32_t>, std::vector<Symbol>> alphabet(const SymbolsLike& tokens) {
+  const Sequences coded = Sequences::from_tokens(to_symbols(nb::handle(tokens)));
+  std::vector<std::int32_t> codes(coded.rows());
+  for (std::size_t row = 0; row < codes.size(); ++row) {
+    codes[row] = static_cast<std::int32_t>(coded.at(row));
+  }
+  return {std::move(codes), {coded.symbols().begin(), coded.symbols().end()}};
+}
+
+}  // namespace
+
+Data::Data(nb::handle data, nb::handle lengths, const Known& known) {
+  if (!read_plain(data)) read_prepared(data, lengths.is_valid(), known);
+  if (lengths.is_valid()) cut(lengths);
+}
+
+bool Data::read_plain(nb::handle data) {
+  if (const std::optional<View> view = view_of(data)) {
+    if (view->rank == 3) {
+      const std::vector<std::size_t> lengths(view->shape[0], view->shape[1]);
+      sequences_ = borrow_rows(view->first, view->size(), lengths, view->shape[2]);
+      layout_ = Layout::stack;
+    } else {
+      sequences_ = borrow_rows(view->first, view->size(), {}, view->shape[1]);
+    }
+    memory_ = nb::borrow(data);
+    return true;
+  }
+  if (nb::isinstance<nb::str>(data)) {
+    read_texts(nb::make_tuple(data));
+    return true;
+  }
+  return (nb::isinstance<nb::list>(data) || nb::isinstance<nb::tuple>(data)) && read_pieces(data);
+}
+
+bool Data::read_pieces(nb::handle items) {
+  if (nb::len(items) == 0) return false;
+  const std::optional<View> first = view_of(nb::object(items[0]));
+  if (!first) return false;
+  // Another thread may change a list while the GIL is released; a tuple holds on to the arrays.
+  const nb::tuple held(items);
+  sequences_ = std::visit(
+      [&]<class T>(const T* /*values*/) { return borrow_pieces<T>(held, first->shape[1]); },
+      first->first);
+  if (!sequences_) return false;
+  memory_ = held;
+  layout_ = Layout::list;
+  return true;
+}
+
+void Data::read_texts(nb::handle texts) {
+  std::vector<std::string_view> views;
+  for (const nb::handle text : texts) views.push_back(utf8(text));
+  sequences_ = without_gil([&] { return Sequences::from_text(views); });
+}
+
+void Data::read_prepared(nb::handle data, bool has_lengths, const Known& known) {
+  const Names none;
+  const Names& names = known.names != nullptr ? *known.names : none;
+  const nb::object prepared =
+      imported("markovkit._data", "prepare")(data, names.columns, has_lengths ? "" : names.by);
+
+  if (!read_plain(prepared.attr("values"))) read_texts(prepared.attr("values"));
+  if (const nb::object lengths = prepared.attr("lengths"); !lengths.is_none()) cut(lengths);
+  if (const nb::object symbols = prepared.attr("symbols"); !symbols.is_none()) {
+    sequences_ = sequences_->with_symbols(to_symbols(symbols));
+  }
+  if (auto columns = nb::cast<std::vector<std::string>>(prepared.attr("columns"));
+      !columns.empty()) {
+    sequences_ = sequences_->with_column_names(std::move(columns));
+  }
+  if (const auto doubt = nb::cast<std::string>(prepared.attr("doubt"));
+      !doubt.empty() && !has_lengths && !knows_any(known, sequences_->symbols())) {
+    throw InputError(doubt);
+  }
+  if (nb::cast<bool>(prepared.attr("many"))) layout_ = Layout::list;
+  if (nb::object pandas = prepared.attr("pandas"); !pandas.is_none()) pandas_ = std::move(pandas);
+  boolean_ = nb::cast<bool>(prepared.attr("boolean"));
+}
+
+void Data::cut(nb::handle lengths) {
+  if (layout_ != Layout::rows) {
+    throw InputError("lengths= cuts concatenated rows, but these data are sequences already");
+  }
+  const Array<double> given = to_array(lengths, "lengths");
+  if (given.rank() != 1 || given.empty()) {
+    throw InputError("lengths must hold a number per sequence, but its shape is " +
+                     to_string(given.shape()));
+  }
+  const Sequences& whole = uncut_.emplace(*sequences_);
+  std::vector<std::size_t> counts;
+  counts.reserve(given.size());
+  for (const double length : given) counts.push_back(to_index(length, whole.rows(), "lengths"));
+
+  sequences_ =
+      borrow_rows(whole.values(0), whole.rows() * whole.columns(), counts, whole.columns());
+  if (whole.coded()) {
+    sequences_ = sequences_->with_symbols({whole.symbols().begin(), whole.symbols().end()});
+  }
+  if (const auto names = whole.column_names(); !names.empty()) {
+    sequences_ = sequences_->with_column_names({names.begin(), names.end()});
+  }
+}
+
+Any Data::mirror(nb::object rows, const std::vector<std::string>& labels) const {
+  if (layout_ == Layout::list) rows = split_rows(rows, *sequences_);
+  if (layout_ == Layout::stack) {
+    const nb::object steps = nb::make_tuple(sequences_->size(), sequences_->length(0));
+    const nb::object shape = rows.attr("shape");
+    rows = rows.attr("reshape")(steps + shape[nb::slice(nb::int_(1), nb::none(), nb::none())]);
+  }
+  if (!pandas_.is_valid()) return rows;
+  return imported("markovkit._pandas", "on_index")(rows, pandas_, labels);
+}
+
+void bind_data(nb::module_& module) {
+  module.def("alphabet", &alphabet, "tokens"_a,
+             "The code of each token, and the symbols that the codes stand for.");
+}
+
+}  // namespace markovkit::python

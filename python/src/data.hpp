@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "annotations.hpp"
+#include "markovkit/hmm.hpp"
+
+namespace markovkit::python {
+
+/// What a model already knows about its data, which settles how to read them.
+struct Known {
+  const Names* names = nullptr;
+  std::span<const Symbol> symbols = {};
+};
+
+/// The observations of one call, and the way back to the form in which they came.
+///
+/// Plain arrays, lists of them and strings are read here. Everything else first goes through
+/// `markovkit._data.prepare`, which turns it into one of those.
+class Data {
+ public:
+  /// `lengths` may be null.
+  Data(nb::handle data, nb::handle lengths, const Known& known);
+
+  const Sequences& sequences() const { return *sequences_; }
+  /// Whether the caller gave one sequence, without saying so through a list or lengths.
+  bool bare() const { return layout_ == Layout::rows && !uncut_; }
+  /// Whether the values were True and False.
+  bool boolean() const { return boolean_; }
+
+  /// `rows` has a row per step. The result has the form of the input; if that was pandas, the
+  /// columns get `labels`, if there are any.
+  Any mirror(nb::object rows, const std::vector<std::string>& labels = {}) const;
+
+ private:
+  enum class Layout { rows, list, stack };
+
+  bool read_plain(nb::handle data);
+  bool read_pieces(nb::handle items);
+  void read_texts(nb::handle texts);
+  void read_prepared(nb::handle data, bool has_lengths, const Known& known);
+  void cut(nb::handle lengths);
+
+  nb::object memory_;  // Keeps alive what `sequences_` borrows.
+  std::optional<Sequences> uncut_;
+  std::optional<Sequences> sequences_;
+  Layout layout_ = Layout::rows;
+  nb::object pandas_;  // The input, if results take its index.
+  bool boolean_ = false;
+};
+
+}  // namespace markovkit::python

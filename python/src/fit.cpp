@@ -1,0 +1,231 @@
+#include <nanobind/stl/tuple.h>
+
+#include <chrono>
+#include <new>
+#include <tuple>
+
+#include "arrays.hpp"
+#include "bindings.hpp"
+#include "markovkit/fit_hmm.hpp"
+#include "values.hpp"
+#include "verb.hpp"
+
+namespace markovkit::python {
+namespace {
+
+MARKOVKIT_ANNOTATED(Callback, "collections.abc.Callable[[Progress], bool | None]");
+
+/// A `Progress` that owns its text, since a callback may keep it.
+struct KeptProgress {
+  std::string stage;
+  std::size_t iteration = 0;
+  std::size_t max_iterations = 0;
+  double log_likelihood = 0;
+};
+
+/// Calls `visit(name, member, doc)` for each field that Python shows and pickles as it is.
+template <class Visit>
+void for_plain_fields(const Visit& visit) {
+  visit("log_likelihood", &FitReport::log_likelihood, "Of the data, under the fitted model.");
+  visit("aic", &FitReport::aic, "Akaike's information criterion; lower is better.");
+  visit("bic", &FitReport::bic, "The Bayesian information criterion; lower is better.");
+  visit("parameter_count", &FitReport::parameter_count, "Free parameters only.");
+  visit("converged", &FitReport::converged, "Whether `stop_reason` is \"converged\".");
+  visit("warnings", &FitReport::warnings, "What was also raised as FitWarning.");
+  visit("sequences", &FitReport::sequences, "The number of sequences in the data.");
+  visit("rows", &FitReport::rows, "The number of steps in the data.");
+  visit("missing_values", &FitReport::missing_values, "The number of missing values.");
+}
+
+nb::dict save_report(const FitReport& report) {
+  nb::dict state;
+  for_plain_fields(
+      [&](const char* name, auto member, const char* /*doc*/) { state[name] = report.*member; });
+  state["stop_reason"] = static_cast<int>(report.stop_reason);
+  state["history"] = report.history;
+  return state;
+}
+
+FitReport restore_report(const nb::dict& state) {
+  FitReport report;
+  for_plain_fields([&]<class T>(const char* name, T FitReport::*member, const char* /*doc*/) {
+    report.*member = nb::cast<T>(state[name]);
+  });
+  report.stop_reason = static_cast<StopReason>(nb::cast<int>(state["stop_reason"]));
+  report.history = nb::cast<std::vector<double>>(state["history"]);
+  return report;
+}
+
+void bind_report(nb::module_& module) {
+  nb::class_<FitReport> report(module, "Fit", "What every fit reports, whatever the model.");
+  for_plain_fields(
+      [&](const char* name, auto member, const char* doc) { report.def_ro(name, member, doc); });
+  report
+      .def_prop_ro(
+          "stop_reason", [](const FitReport& self) { return to_string(self.stop_reason); },
+          R"("converged", "iteration-limit", "degenerate" or "stopped".)")
+      .def_prop_ro(
+          "history",
+          [](nb::pointer_and_handle<FitReport> self) {
+            return frozen(std::span<const double>(self.p->history), self.h);
+          },
+          "Log-likelihoods: the first at the starting model, the last at the fitted one.")
+      .def("__repr__", [](nb::handle self) {
+        return show(self, {"log_likelihood", "aic", "bic", "stop_reason", "model"});
+      });
+
+  nb::class_<KeptProgress>(module, "Progress", "Where a fit stands.")
+      .def_ro("stage", &KeptProgress::stage, R"(Such as "searching" or "training".)")
+      .def_ro("iteration", &KeptProgress::iteration, "Steps done in this stage.")
+      .def_ro("max_iterations", &KeptProgress::max_iterations, "The most that the stage can take.")
+      .def_ro("log_likelihood", &KeptProgress::log_likelihood)
+      .def("__repr__", [](nb::handle self) {
+        return show(self, {"stage", "iteration", "max_iterations", "log_likelihood"});
+      });
+}
+
+template <class Model>
+void bind_fit_of(nb::module_& module, const char* name, const char* doc) {
+  using State = std::tuple<Model, nb::dict>;
+  nb::class_<Fit<Model>, FitReport>(module, name, doc)
+      .def_ro("model", &Fit<Model>::model, nb::rv_policy::copy, "The fitted model.")
+      .def("summary", &Fit<Model>::summary, "The fit and its parameters as text for people.")
+      .def("__getstate__",
+           [](const Fit<Model>& self) { return State(self.model, save_report(self)); })
+      .def("__setstate__", [](Fit<Model>* self, const State& state) {
+        new (self) Fit<Model>{restore_report(std::get<1>(state)), std::get<0>(state)};
+      });
+}
+
+/// `Control::poll` is for long passes, and a long fit may be made of short ones. Taking the GIL
+/// after each of them could mean waiting for another Python thread every time.
+ProgressCallback watch_signals() {
+  using Clock = std::chrono::steady_clock;
+  return [last = Clock::now()](const Progress& /*now*/) mutable {
+    if (Clock::now() - last < std::chrono::milliseconds(50)) return true;
+    check_signals();
+    last = Clock::now();
+    return true;
+  };
+}
+
+/// Holds no reference: the library copies it without the GIL, and the caller outlives the fit.
+ProgressCallback to_progress(const std::optional<Callback>& callback) {
+  if (!callback) return watch_signals();
+  return [function = nb::handle(*callback)](const Progress& now) {
+    const nb::gil_scoped_acquire acquired;
+    check_signals();
+    const nb::object answer = function(KeptProgress{std::string(now.stage), now.iteration,
+                                                    now.max_iterations, now.log_likelihood});
+    return answer.is_none() || static_cast<bool>(nb::bool_(answer));
+  };
+}
+
+std::optional<Start> to_optional_start(const std::optional<StartLike>& start) {
+  if (!start) return {};
+  return to_start(*start);
+}
+
+/// Fits without the GIL, and then raises the fit's warnings.
+template <class Work>
+auto run_fit(const Work& work) {
+  auto fit = without_gil(work);
+  warn("FitWarning", fit.warnings);
+  return fit;
+}
+
+Fit<HMM> train(const HMM& model, const Call& call, const std::optional<StartLike>& start,
+               const std::optional<std::string>& method, const Whole& max_iterations,
+               double tolerance, const std::optional<Callback>& progress) {
+  TrainOptions options{.start = to_optional_start(start),
+                       .max_iterations = to_count(max_iterations, "max_iterations"),
+                       .tolerance = tolerance,
+                       .progress = to_progress(progress),
+                       .control = call.control};
+  if (method) options.method = parse_method(*method);
+  return run_fit([&] { return model.fit(call.data.sequences(), options); });
+}
+
+/// Without a model to compare with, a table that is wider than long has likely been laid on its
+/// side.
+void refuse_wide(const Data& data) {
+  const Sequences& table = data.sequences();
+  if (!data.bare() || table.columns() <= table.rows()) return;
+  throw InputError("the data are " + to_string(Shape{table.rows(), table.columns()}) +
+                   ", with more columns than rows. If time runs along the columns, pass data.T; "
+                   "if each row is a sequence, pass list(np.asarray(data)); if this is one short "
+                   "sequence of wide rows, pass [data]");
+}
+
+Fit<HMM> fit_from_nothing(
+    const DataLike& data, const Whole& states, const std::optional<std::string>& emission,
+    const std::optional<std::string>& covariance, const std::optional<Whole>& components,
+    const std::optional<SymbolsLike>& symbols, const std::optional<StartLike>& start,
+    const std::optional<Whole>& restarts, const Whole& seed, const Whole& max_iterations,
+    double tolerance, const std::optional<Callback>& progress,
+    const std::optional<ArrayLike>& lengths, const std::optional<Whole>& threads,
+    const std::optional<Whole>& memory_budget) {
+  HMMOptions options{.states = to_count(states, "states"),
+                     .components = to_optional_count(components, "components"),
+                     .symbols = to_symbols(symbols),
+                     .start = to_optional_start(start),
+                     .restarts = to_optional_count(restarts, "restarts"),
+                     .seed = to_count(seed, "seed"),
+                     .max_iterations = to_count(max_iterations, "max_iterations"),
+                     .tolerance = tolerance,
+                     .progress = to_progress(progress)};
+  if (emission) options.emission = parse_family(*emission);
+  if (covariance) options.covariance = parse_covariance(*covariance);
+  const Call call(data, lengths, threads, memory_budget, {.symbols = options.symbols});
+  options.control = call.control;
+  refuse_wide(call.data);
+  const Sequences& given = call.data.sequences();
+  const bool as_symbols = !emission && call.data.boolean() && given.columns() == 1;
+  return run_fit([&] { return fit_hmm(as_symbols ? given.as_symbols() : given, options); });
+}
+
+constexpr const char* train_doc = R"(Trains from exactly these parameters. Zeros stay zero.
+
+Args:
+    start: "estimated", "stationary", or a vector to hold fixed. By default the model's own rule.
+    method: "baum-welch" gives the textbook's iterates; "auto" may take faster steps.
+    tolerance: Stop when less than this much log-likelihood is left to gain. 0 runs every iteration.
+    progress: Called after each iteration. Returning False ends the fit with the best model so far.)";
+
+constexpr const char* fit_hmm_doc = R"(Fits a hidden Markov model without starting values.
+
+Args:
+    data: One or many sequences, in any form that `HMM` describes.
+    states: The number of hidden states.
+    emission: The family, such as "poisson". By default numbers get "gaussian" and anything else
+        "categorical".
+    covariance: "full", "diagonal", "spherical" or "tied", for the Gaussian families.
+    components: The number in each state, for "gaussian-mixture".
+    symbols: The alphabet of a categorical emission. By default the symbols in the data.
+    start: "estimated", "stationary", or a vector to hold fixed. The summary says which was used.
+    restarts: The number of starting points. By default it follows the size of the problem.
+    tolerance: Stop when less than this much log-likelihood is left to gain.
+    progress: Called after each iteration. Returning False ends the fit with the best model so far.)";
+
+}  // namespace
+
+void bind_fit(nb::module_& module, nb::class_<HMM>& hmm) {
+  bind_report(module);
+  bind_fit_of<HMM>(module, "HMMFit", "A fitted hidden Markov model and how the fit went.");
+
+  const TrainOptions training;
+  def_verb(hmm, "fit", &train, train_doc, nb::kw_only(), "start"_a = nb::none(),
+           "method"_a = nb::none(), "max_iterations"_a = training.max_iterations,
+           "tolerance"_a = training.tolerance, "progress"_a = nb::none());
+
+  const HMMOptions defaults;
+  module.def("fit_hmm", &fit_from_nothing, "data"_a, "states"_a, "emission"_a = nb::none(),
+             nb::kw_only(), "covariance"_a = nb::none(), "components"_a = nb::none(),
+             "symbols"_a = nb::none(), "start"_a = nb::none(), "restarts"_a = nb::none(),
+             "seed"_a = defaults.seed, "max_iterations"_a = defaults.max_iterations,
+             "tolerance"_a = defaults.tolerance, "progress"_a = nb::none(),
+             "lengths"_a = nb::none(), "threads"_a = nb::none(), "memory_budget"_a = nb::none(),
+             fit_hmm_doc);
+}
+
+}  // namespace markovkit::python

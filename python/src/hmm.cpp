@@ -1,0 +1,146 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/shared_ptr.h>
+
+#include <functional>
+#include <new>
+
+#include "arguments.hpp"
+#include "arrays.hpp"
+#include "bindings.hpp"
+#include "markovkit/model_file.hpp"
+#include "transitions.hpp"
+#include "values.hpp"
+
+namespace markovkit::python {
+namespace {
+
+using Strings = std::optional<std::vector<std::string>>;
+
+HMM with_names(const HMM& model, const Strings& states, const Strings& columns,
+               const std::optional<std::string>& by) {
+  const Names& names = model.names();
+  return model.with_names({.states = states.value_or(names.states),
+                           .columns = columns.value_or(names.columns),
+                           .by = by.value_or(names.by)});
+}
+
+HMM build(nb::handle start, const Transitions& transitions,
+          const std::shared_ptr<const Emission>& emission) {
+  if (!nb::isinstance<nb::str>(start)) return {to_array(start, "start"), transitions, emission};
+  const Start rule = to_start(start);
+  if (rule != Start(StartRule::stationary)) {
+    throw InputError(R"(start must be a probability per state, or "stationary")");
+  }
+  return HMM(transitions.stationary(), transitions, emission).with_start(rule);
+}
+
+Matrix transitions_of(const HMM& model) {
+  const Transitions& transitions = model.transitions();
+  return to_matrix(transitions, transitions.probabilities(), transitions.sparse());
+}
+
+nb::str show_model(nb::handle model) {
+  Attributes names = {"start", "transitions", "emission"};
+  for (const char* name : {"state_names", "columns"}) {
+    if (nb::len(nb::getattr(model, name)) > 0) names.push_back(name);
+  }
+  return show(model, names);
+}
+
+void bind_construction(nb::class_<HMM>& hmm) {
+  hmm.def(
+         "__init__",
+         [](HMM* self, const StartLike& start, const TransitionsLike& transitions,
+            const std::shared_ptr<const Emission>& emission, const Strings& state_names,
+            const Strings& columns) {
+           const HMM model = build(start, to_transitions(transitions), emission);
+           new (self) HMM(with_names(model, state_names, columns, {}));
+         },
+         "start"_a, "transitions"_a, "emission"_a, nb::kw_only(), "state_names"_a = nb::none(),
+         "columns"_a = nb::none(),
+         "`start` holds N probabilities, or is \"stationary\". `transitions` is an N x N matrix\n"
+         "whose rows sum to one, a SciPy sparse matrix or `Edges`. `columns` names the columns to\n"
+         "take from a DataFrame.")
+      .def(
+          "with_start",
+          [](const HMM& self, const StartLike& start) { return self.with_start(to_start(start)); },
+          "start"_a,
+          "The model with another rule for its start: \"estimated\", \"stationary\", \"fixed\",\n"
+          "or a vector to hold fixed.")
+      .def("with_names", &with_names, nb::kw_only(), "states"_a = nb::none(),
+           "columns"_a = nb::none(), "by"_a = nb::none(),
+           "The model with other names. Those left out are kept.");
+}
+
+void bind_parameters(nb::class_<HMM>& hmm) {
+  hmm.def_prop_ro("states", &HMM::states, "The number of states, N.")
+      .def_prop_ro(
+          "start", [](nb::pointer_and_handle<HMM> self) { return frozen(self.p->start(), self.h); },
+          "The probability of each state at the first step.")
+      .def_prop_ro(
+          "start_rule", [](const HMM& self) { return to_string(self.start_rule()); },
+          R"(What training does with the start: "estimated", "stationary" or "fixed".)")
+      .def_prop_ro("transitions", &transitions_of,
+                   "An N x N array, or `Edges` if the model was built from a sparse form.")
+      .def_prop_ro(
+          "emission", [](const HMM& self) -> Any { return nb::cast(self.shared_emission()); },
+          "The `Emission`, as its family's class.")
+      .def_prop_ro("parameter_count", &HMM::parameter_count, "The number of free parameters.")
+      .def_prop_ro(
+          "state_names", [](const HMM& self) { return self.names().states; },
+          "A name per state, or none.")
+      .def_prop_ro(
+          "columns", [](const HMM& self) { return self.names().columns; },
+          "The names of the table columns that hold the observations, or none.")
+      .def_prop_ro(
+          "by", [](const HMM& self) { return self.names().by; },
+          "The name of the table column that splits sequences, or an empty string.")
+      .def(
+          "stationary",
+          [](const HMM& self) -> Floats {
+            return to_numpy(without_gil([&] { return self.transitions().stationary(); }));
+          },
+          "The stationary distribution of the states. Raises InputError if there are several.")
+      .def("describe", &describe, "The parameters as aligned tables for people.")
+      .def("__repr__", &show_model);
+}
+
+void bind_files(nb::module_& module, nb::class_<HMM>& hmm) {
+  const nb::call_guard<nb::gil_scoped_release> release;
+  hmm.def("save", &HMM::save, "path"_a, release,
+          "Writes the model file atomically. `markovkit.load` reads it back bit for bit.")
+      .def("to_json", &to_json, release, "The text of the model file.")
+      .def("__getstate__", &to_json)
+      .def("__setstate__",
+           [](HMM* self, std::string_view text) { new (self) HMM(from_json(text)); })
+      .def(
+          "__eq__", [](const HMM& a, const HMM& b) { return to_json(a) == to_json(b); },
+          nb::is_operator(), nb::sig("def __eq__(self, other: object) -> bool"))
+      .def("__hash__", [](const HMM& self) { return std::hash<std::string>()(to_json(self)); });
+
+  module.def("load", &load, "path"_a, release,
+             "Reads a model file, running no code. Raises InputError if it is missing or invalid.");
+  module.def(
+      "from_json", [](std::string_view text) { return from_json(text); }, "text"_a, release,
+      "Reads the text of a model file.");
+}
+
+}  // namespace
+
+nb::class_<HMM> bind_hmm(nb::module_& module) {
+  nb::class_<HMM> hmm(module, "HMM", R"(A hidden Markov model with N states. Immutable.
+
+One sequence is a 1-D array, a T x D array, a Series, a DataFrame, a string, or a list of numbers
+or tokens. Many are a list of arrays, Series or frames, a 3-D array, `Sequences([...])`, or
+concatenated rows with `lengths=`. Results take the form of the input. NaN, None, pandas' NA and
+masked entries are missing.
+
+`threads=` limits the threads of a call and `memory_budget=` its working memory, in bytes. Neither
+changes a bit of the result.)");
+  bind_construction(hmm);
+  bind_parameters(hmm);
+  bind_files(module, hmm);
+  return hmm;
+}
+
+}  // namespace markovkit::python

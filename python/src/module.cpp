@@ -1,0 +1,39 @@
+#include <exception>
+
+#include "arguments.hpp"
+#include "arrays.hpp"
+#include "bindings.hpp"
+
+namespace markovkit::python {
+namespace {
+
+void raise_input_error(const std::exception_ptr& thrown, void* python_class) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const InputError& error) {
+    // Messages may quote bytes of a file that are not UTF-8, which %s replaces.
+    PyErr_Format(static_cast<PyObject*>(python_class), "%s", error.what());
+  }
+}
+
+void bind(nb::module_& module) {
+  import_numpy();
+  nb::register_exception_translator(raise_input_error,
+                                    imported("markovkit._errors", "InputError").release().ptr());
+  module.attr("version") = MARKOVKIT_VERSION;
+
+  bind_data(module);
+  bind_emission(module);
+  nb::class_<HMM> hmm = bind_hmm(module);
+  bind_inference(module, hmm);
+  bind_sampling(module, hmm);
+  bind_statistics(module, hmm);
+  bind_fit(module, hmm);
+}
+
+}  // namespace
+}  // namespace markovkit::python
+
+NB_MODULE(_core, module) {
+  markovkit::python::bind(module);
+}

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "arguments.hpp"
+#include "data.hpp"
+
+namespace markovkit::python {
+
+/// What every call on data shares, converted.
+struct Call {
+  Call(nb::handle observations, const std::optional<ArrayLike>& lengths,
+       const std::optional<Whole>& threads, const std::optional<Whole>& memory_budget,
+       const Known& known)
+      : data(observations, lengths ? nb::handle(*lengths) : nb::handle(), known),
+        control(to_control(threads, memory_budget)) {}
+
+  Data data;
+  Control control;
+};
+
+inline Known known_to(const HMM& model) {
+  return {.names = &model.names(), .symbols = model.emission().symbols()};
+}
+
+/// Defines the method `name(data, <options>, lengths=, threads=, memory_budget=)`. `extra` names
+/// the verb's own options, with `nb::kw_only()` among them.
+template <class Model, class Result, class... Options, class... Extra>
+void def_verb(nb::class_<Model>& model_class, const char* name,
+              Result (*verb)(const Model&, const Call&, Options...), const char* doc,
+              const Extra&... extra) {
+  model_class.def(
+      name,
+      [verb](const Model& model, const DataLike& data, Options... options,
+             const std::optional<ArrayLike>& lengths, const std::optional<Whole>& threads,
+             const std::optional<Whole>& memory_budget) {
+        return verb(model, Call(data, lengths, threads, memory_budget, known_to(model)),
+                    options...);
+      },
+      "data"_a, extra..., "lengths"_a = nb::none(), "threads"_a = nb::none(),
+      "memory_budget"_a = nb::none(), doc);
+}
+
+}  // namespace markovkit::python
