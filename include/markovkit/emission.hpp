@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "markovkit/array.hpp"
+#include "markovkit/finding.hpp"
 #include "markovkit/sequences.hpp"
 
 namespace markovkit {
@@ -86,9 +87,9 @@ class Emission {
   virtual void accumulate(const Block& block, const double* weights,
                           std::span<double> statistics) const = 0;
   /// The M-step. A state without weight keeps its parameters. Whatever a user should know about
-  /// the result is appended to `warnings`.
+  /// the result is appended to `findings`.
   virtual std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
-                                                   std::vector<std::string>& warnings) const = 0;
+                                                   Findings& findings) const = 0;
 
   /// Draws a row of `columns()` values into `out` for each of `states`.
   virtual void sample(std::span<const std::int32_t> states, Random& random, double* out) const = 0;

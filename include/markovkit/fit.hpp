@@ -8,6 +8,8 @@
 
 namespace markovkit {
 
+/// Why training ended: less than the tolerance was left to gain; the iterations ran out; the
+/// likelihood has no maximum, as a state collapsed; or the progress callback returned false.
 enum class StopReason { converged, iteration_limit, degenerate, stopped };
 
 /// "converged", "iteration-limit", "degenerate" or "stopped".
@@ -23,8 +25,8 @@ struct Progress {
   double log_likelihood = 0;
 };
 
-/// Called on the calling thread after each iteration. Returning false ends the fit with the best
-/// model so far and StopReason::stopped.
+/// Called on the calling thread after each iteration of training, and after each heat of a search.
+/// Returning false ends the fit with the best model so far and StopReason::stopped.
 using ProgressCallback = std::function<bool(const Progress&)>;
 
 /// What every fit reports, whatever the model.
@@ -36,9 +38,16 @@ struct FitReport {
   std::size_t parameter_count = 0;
   bool converged = false;
   StopReason stop_reason = StopReason::iteration_limit;
+  /// Whether a state has collapsed, however training ended. The likelihood, AIC and BIC then
+  /// depend on a floor, and must not be compared with those of a sound fit.
+  bool degenerate = false;
   std::vector<std::string> warnings;
   /// Log-likelihoods: the first at the starting model, the last at the fitted one.
   std::vector<double> history;
+  /// How many starting points were tried, and how many reached the best value. Unpromising ones are
+  /// given up early, so more might have.
+  std::size_t starts = 1;
+  std::size_t starts_at_best = 1;
   std::size_t sequences = 0;
   std::size_t rows = 0;
   std::size_t missing_values = 0;

@@ -74,22 +74,26 @@ struct Statistics {
   friend Statistics operator+(Statistics a, const Statistics& b) { return a += b; }
 };
 
-enum class Method { automatic, baum_welch };
+enum class Method { automatic, baum_welch, viterbi };
 
-/// "auto" or "baum-welch". Throws InputError, listing the methods, for any other name.
+/// "auto", "baum-welch" or "viterbi". Throws InputError, listing them, for any other name.
 Method parse_method(std::string_view name);
 
 /// Options for training from given parameters.
 struct TrainOptions {
   /// Overrides the model's own rule.
   std::optional<Start> start = {};
-  /// `baum_welch` gives the textbook's iterates; `automatic` may take faster steps.
+  /// `baum_welch` gives the textbook's iterates and `automatic` extrapolates them. `viterbi` counts
+  /// along the most probable path only, which it keeps in memory, and maximises its probability.
   Method method = Method::automatic;
   std::size_t max_iterations = 1000;
   /// Stop when less than this much log-likelihood is left to gain. 0 runs every iteration.
   double tolerance = 1e-7;
   ProgressCallback progress = {};
   Control control = {};
+  /// The states that are known: one column with a row per row of the data, holding numbers or state
+  /// names. A missing value or -1 is unknown. The likelihood is then that of data and labels.
+  std::optional<Sequences> labels = {};
 };
 
 namespace detail {
@@ -118,6 +122,20 @@ class HMM {
   /// The probability that a sequence stops after each state. The transitions are then those of a
   /// sequence that goes on. An empty array removes them.
   HMM with_end(Array<double> end) const;
+  /// Other values in a model of the same shape, which keeps everything else. Under a stationary
+  /// rule the start follows from the transitions, and `start` is not used.
+  HMM with_parameters(Array<double> start, Transitions transitions,
+                      std::shared_ptr<const Emission> emission, Array<double> end = {}) const;
+
+  /// The same model with its states renumbered: state k of the result is state `order[k]` of this.
+  HMM permuted(std::span<const std::size_t> order) const;
+  /// The order in which `fit_hmm` numbers states: by their mean in the first column, where a
+  /// symbol counts as its place in the alphabet. Ties go to later columns, and then to variances.
+  std::vector<std::size_t> canonical_order() const;
+  /// The order that matches these states to the most similar ones of `reference`, which has as
+  /// many states and reads the same data. Similarity is that of the emissions, free of units.
+  std::vector<std::size_t> order_like(const HMM& reference) const;
+  HMM aligned(const HMM& reference) const { return permuted(order_like(reference)); }
 
   std::size_t states() const { return transitions_.states(); }
   const Array<double>& start() const { return start_; }
@@ -163,6 +181,7 @@ class HMM {
   /// The M-step, from this model's own statistics. Zeros stay zero, and what the statistics say
   /// nothing about keeps its value; `warnings`, if given, is told about that.
   HMM maximize(const Statistics& statistics, std::vector<std::string>* warnings = nullptr) const;
+  HMM maximize(const Statistics& statistics, Findings& findings) const;
   /// Trains from exactly these parameters.
   Fit<HMM> fit(const Sequences& data, const TrainOptions& options = {}) const;
 
@@ -171,10 +190,11 @@ class HMM {
 
   /// The start and transitions as the engine lays them out.
   const detail::Chain& chain() const { return *chain_; }
+  /// The hash that this model's statistics carry.
+  std::uint64_t fingerprint() const;
 
  private:
   void build_chain();
-  std::uint64_t fingerprint() const;
 
   Array<double> start_;
   StartRule start_rule_ = StartRule::estimated;

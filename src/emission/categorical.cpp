@@ -136,7 +136,7 @@ void Categorical::accumulate(const Block& block, const double* weights,
 }
 
 std::shared_ptr<const Emission> Categorical::maximize(std::span<const double> statistics,
-                                                      std::vector<std::string>& warnings) const {
+                                                      Findings& findings) const {
   auto next = std::make_shared<Categorical>(*this);
   auto estimates = Array<double>::uninitialized(probabilities_.shape());
   kernels::lines().transpose(statistics.data(), states(), symbols().size(), states(),
@@ -144,7 +144,7 @@ std::shared_ptr<const Emission> Categorical::maximize(std::span<const double> st
   for (std::size_t state = 0; state < states(); ++state) {
     if (!detail::set_proportional(estimates.row(state), estimates.row(state))) {
       std::ranges::copy(probabilities_.row(state), estimates.row(state).begin());
-      warnings.push_back(detail::unvisited(state));
+      findings.push_back({Finding::Kind::unvisited, state});
     }
   }
   next->adopt(std::move(estimates));

@@ -51,8 +51,8 @@ void Gaussian::accumulate(const Block& block, const double* weights,
 }
 
 std::shared_ptr<const Emission> Gaussian::maximize(std::span<const double> statistics,
-                                                   std::vector<std::string>& warnings) const {
-  return std::make_shared<Gaussian>(normals_->maximize(statistics, warnings));
+                                                   Findings& findings) const {
+  return std::make_shared<Gaussian>(normals_->maximize(statistics, findings));
 }
 
 void Gaussian::sample(std::span<const std::int32_t> states, Random& random, double* out) const {

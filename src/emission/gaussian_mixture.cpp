@@ -84,15 +84,15 @@ void GaussianMixture::accumulate(const Block& block, const double* weights,
   normals_->accumulate(block, block.notes, statistics.subspan(weights_.size()));
 }
 
-std::shared_ptr<const Emission> GaussianMixture::maximize(
-    std::span<const double> statistics, std::vector<std::string>& warnings) const {
+std::shared_ptr<const Emission> GaussianMixture::maximize(std::span<const double> statistics,
+                                                          Findings& findings) const {
   Array<double> weights = weights_;
   for (std::size_t state = 0; state < states(); ++state) {
     detail::set_proportional(statistics.subspan(state * components(), components()),
                              weights.row(state));
   }
   return std::make_shared<GaussianMixture>(
-      std::move(weights), normals_->maximize(statistics.subspan(weights_.size()), warnings));
+      std::move(weights), normals_->maximize(statistics.subspan(weights_.size()), findings));
 }
 
 void GaussianMixture::sample(std::span<const std::int32_t> states, Random& random,

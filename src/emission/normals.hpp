@@ -36,7 +36,7 @@ class Normals {
   std::size_t statistics_size() const { return count_ * moments_size(); }
   void accumulate(const Block& block, const double* weights, std::span<double> statistics) const;
   std::shared_ptr<const Normals> maximize(std::span<const double> statistics,
-                                          std::vector<std::string>& warnings) const;
+                                          Findings& findings) const;
   void sample(std::span<const std::int32_t> which, Random& random, double* out) const;
 
  private:

@@ -22,18 +22,40 @@ double square(double x) {
   return x * x;
 }
 
+/// The columns that earlier ones predict all but exactly, from the lower triangle of their scatter
+/// matrix. Columns without any scatter are passed over.
+std::vector<std::size_t> dependent_columns(std::vector<double> scatter, std::size_t size) {
+  std::vector<double> variances(size);
+  for (std::size_t k = 0; k < size; ++k) variances[k] = scatter[k * (size + 1)];
+  std::vector<std::size_t> dependent;
+  for (std::size_t k = 0; k < size; ++k) {
+    if (variances[k] <= 0) continue;
+    const double unexplained = scatter[k * (size + 1)];
+    if (unexplained < 100 * least_eigenvalue * variances[k]) {
+      dependent.push_back(k);
+      continue;
+    }
+    for (std::size_t i = k + 1; i < size; ++i) {
+      const double slope = scatter[i * size + k] / unexplained;
+      for (std::size_t j = k + 1; j <= i; ++j)
+        scatter[i * size + j] -= slope * scatter[j * size + k];
+    }
+  }
+  return dependent;
+}
+
 }  // namespace
 
 class Normals::Estimator {
  public:
-  Estimator(const Normals& old, std::span<const double> statistics,
-            std::vector<std::string>& warnings)
+  Estimator(const Normals& old, std::span<const double> statistics, Findings& findings)
       : old_(old),
         columns_(old.columns_),
         statistics_(statistics),
-        warnings_(warnings),
+        findings_(findings),
         means_(old.means_),
-        spread_(old.spread_) {}
+        spread_(old.spread_),
+        constant_(columns_) {}
 
   std::shared_ptr<const Normals> run() {
     if (!std::ranges::all_of(statistics_, [](double value) { return std::isfinite(value); })) {
@@ -78,9 +100,7 @@ class Normals::Estimator {
       means_[normal * columns_ + column] += shift(normal, column);
       visited = visited || weight(normal, column) > 0;
     }
-    if (visited) return;
-    warnings_.push_back(old_.axes_ == 1 ? unvisited(normal)
-                                        : unvisited(old_.name(normal)) + " components");
+    if (!visited) report(Finding::Kind::unvisited, normal);
   }
 
   double floor_of(std::size_t column) {
@@ -100,21 +120,50 @@ class Normals::Estimator {
     if (total == 0) return resolution;
     if (sum_of_squares / total > resolution)
       return std::max(least_variance * sum_of_squares / total, resolution);
-    warnings_.push_back(
-        fmt::format("column {} is constant, so its variance is held at a floor on which the "
-                    "likelihood depends; leave it out",
-                    column));
+    findings_.push_back({.kind = Finding::Kind::constant_column, .column = column});
+    constant_[column] = true;
     return std::abs(mean) < 1e-100 ? 1 : square(1e-6 * mean);
   }
 
-  double floored(double variance, double floor, std::size_t normal) {
+  /// Reports a state or component once, however many of its columns are at fault.
+  void report(Finding::Kind kind, std::size_t normal, std::size_t column = Finding::none) {
+    const std::size_t components = old_.count_ / old_.means_.shape()[0];
+    const Finding finding = {kind, normal / components,
+                             old_.axes_ == 1 ? Finding::none : normal % components, column};
+    const auto who = [](const Finding& f) { return std::tuple(f.kind, f.state, f.component); };
+    if (findings_.empty() || who(findings_.back()) != who(finding)) findings_.push_back(finding);
+  }
+
+  double floored(double variance, double floor, std::size_t normal, std::size_t column) {
     if (variance >= floor) return variance;
-    std::string warning = fmt::format(
-        "{} has collapsed onto repeated values, so its variance is held at a floor on which the "
-        "likelihood depends",
-        old_.name(normal));
-    if (warnings_.empty() || warnings_.back() != warning) warnings_.push_back(std::move(warning));
+    if (!constant_[column]) report(Finding::Kind::collapsed, normal, column);
     return floor;
+  }
+
+  /// How many columns are linear functions of earlier ones in the data as a whole.
+  std::size_t dependent_in_data() {
+    if (dependent_in_data_) return *dependent_in_data_;
+    std::vector<double> pooled(columns_ * columns_);
+    std::vector<double> centre(columns_);
+    std::vector<double> gaps(columns_);
+    double total = 0;
+    for (std::size_t normal = 0; normal < old_.count_; ++normal) {
+      const double added = weight(normal, 0);
+      for (std::size_t i = 0; i < columns_ && added > 0; ++i) {
+        gaps[i] = means_[normal * columns_ + i] - centre[i];
+        centre[i] += gaps[i] * (added / (total + added));
+        for (std::size_t j = 0; j <= i; ++j) {
+          const double between = gaps[i] * (added * total / (total + added)) * gaps[j];
+          if (!constant_[i] && !constant_[j])
+            pooled[i * columns_ + j] += scatter(normal, i, j) + between;
+        }
+      }
+      total += added;
+    }
+    const std::vector<std::size_t> dependent = dependent_columns(std::move(pooled), columns_);
+    for (const std::size_t column : dependent)
+      findings_.push_back({.kind = Finding::Kind::dependent_columns, .column = column});
+    return dependent_in_data_.emplace(dependent.size());
   }
 
   void estimate_variances(std::size_t normal) {
@@ -129,7 +178,7 @@ class Normals::Estimator {
         floor = std::min(floor, floors_[column]);
       }
       if (total > 0)
-        spread_[(normal * columns_ + first) / pooled] = floored(sum / total, floor, normal);
+        spread_[(normal * columns_ + first) / pooled] = floored(sum / total, floor, normal, first);
     }
   }
 
@@ -144,18 +193,17 @@ class Normals::Estimator {
       for (std::size_t j = i + 1; j-- > 0;) {
         double sum = 0;
         for (std::size_t k = 0; k < old_.share_; ++k) sum += scatter(first + k, i, j);
-        const double entry = i == j ? floored(sum / total, floors_[i], first) : sum / total;
+        const double entry = i == j ? floored(sum / total, floors_[i], first, i) : sum / total;
         if (i == j) deviations[i] = std::sqrt(entry);
         matrix[i * columns_ + j] = matrix[j * columns_ + i] = entry;
         correlations[i * columns_ + j] = correlations[j * columns_ + i] =
             entry / deviations[i] / deviations[j];
       }
     }
-    if (columns_ == 1 || !raise_eigenvalues(correlations, columns_, least_eigenvalue)) return;
-    warnings_.push_back(
-        fmt::format("the columns are linearly dependent in {}, so its covariance is held at a "
-                    "floor on which the likelihood depends",
-                    old_.name(first)));
+    const std::size_t raised =
+        columns_ == 1 ? 0 : raise_eigenvalues(correlations, columns_, least_eigenvalue);
+    if (raised == 0) return;
+    if (raised > dependent_in_data()) report(Finding::Kind::collapsed, first);
     for (std::size_t i = 0; i < columns_; ++i) {
       for (std::size_t j = 0; j <= i; ++j) {
         matrix[i * columns_ + j] = matrix[j * columns_ + i] =
@@ -167,15 +215,17 @@ class Normals::Estimator {
   const Normals& old_;
   std::size_t columns_;
   std::span<const double> statistics_;
-  std::vector<std::string>& warnings_;
+  Findings& findings_;
   Array<double> means_;
   Array<double> spread_;
   std::vector<double> floors_;
+  std::vector<bool> constant_;
+  std::optional<std::size_t> dependent_in_data_;
 };
 
 std::shared_ptr<const Normals> Normals::maximize(std::span<const double> statistics,
-                                                 std::vector<std::string>& warnings) const {
-  return Estimator(*this, statistics, warnings).run();
+                                                 Findings& findings) const {
+  return Estimator(*this, statistics, findings).run();
 }
 
 }  // namespace markovkit::detail

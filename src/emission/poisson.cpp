@@ -52,13 +52,13 @@ void Poisson::accumulate(const Block& block, const double* weights,
 }
 
 std::shared_ptr<const Emission> Poisson::maximize(std::span<const double> statistics,
-                                                  std::vector<std::string>& warnings) const {
+                                                  Findings& findings) const {
   Array<double> rates = rates_;
   for (std::size_t state = 0; state < states(); ++state) {
     const auto weights = statistics.subspan(3 * state * columns(), columns());
     const auto sums = statistics.subspan((3 * state + 1) * columns(), columns());
     if (std::ranges::none_of(weights, detail::has_weight))
-      warnings.push_back(detail::unvisited(state));
+      findings.push_back({Finding::Kind::unvisited, state});
     for (std::size_t column = 0; column < columns(); ++column) {
       if (detail::has_weight(weights[column]))
         rates.row(state)[column] = sums[column] / weights[column];

@@ -87,6 +87,16 @@ Statistics HMM::expect(const Sequences& data, const Control& control) const {
 }
 
 HMM HMM::maximize(const Statistics& statistics, std::vector<std::string>* warnings) const {
+  Findings findings;
+  HMM next = maximize(statistics, findings);
+  if (warnings != nullptr) {
+    std::ranges::move(to_warnings(findings, names_->states, names_->columns),
+                      std::back_inserter(*warnings));
+  }
+  return next;
+}
+
+HMM HMM::maximize(const Statistics& statistics, Findings& findings) const {
   if (statistics.model != fingerprint() || statistics.start.size() != states() ||
       statistics.end.size() != states() ||
       statistics.transitions.size() != transitions_.edge_count() ||
@@ -95,17 +105,16 @@ HMM HMM::maximize(const Statistics& statistics, std::vector<std::string>* warnin
         "these statistics come from another model; call maximize on the one whose expect made "
         "them");
   }
-  std::vector<std::string> unwanted;
-  std::vector<std::string>& notes = warnings != nullptr ? *warnings : unwanted;
   HMM next = *this;
-  next.emission_ = emission_->maximize(statistics.emission, notes);
+  next.emission_ = emission_->maximize(statistics.emission, findings);
   if (start_rule_ == StartRule::stationary) {
     auto chain = detail::estimate_stationary({transitions_, start_}, statistics.transitions,
-                                             statistics.start, notes);
+                                             statistics.start, findings);
     next.transitions_ = std::move(chain.transitions);
     next.start_ = std::move(chain.distribution);
   } else {
-    next.transitions_ = detail::estimate_transitions(transitions_, statistics.transitions, notes);
+    next.transitions_ =
+        detail::estimate_transitions(transitions_, statistics.transitions, findings);
   }
   if (start_rule_ == StartRule::estimated) detail::set_proportional(statistics.start, next.start_);
   next.end_ = estimate_end(*this, statistics);

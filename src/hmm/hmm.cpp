@@ -108,6 +108,22 @@ HMM HMM::with_end(Array<double> end) const {
   return model;
 }
 
+HMM HMM::with_parameters(Array<double> start, Transitions transitions,
+                         std::shared_ptr<const Emission> emission, Array<double> end) const {
+  if (start_rule_ == StartRule::stationary) start = transitions.stationary();
+  HMM parts(std::move(start), std::move(transitions), std::move(emission));
+  if (!end.empty()) parts = parts.with_end(std::move(end));
+  if (parts.states() != states() || parts.emission_->columns() != emission_->columns())
+    fail("the new parameters are for a model of another shape");
+  HMM model = *this;
+  model.start_ = std::move(parts.start_);
+  model.transitions_ = std::move(parts.transitions_);
+  model.end_ = std::move(parts.end_);
+  model.emission_ = std::move(parts.emission_);
+  model.chain_ = std::move(parts.chain_);
+  return model;
+}
+
 std::size_t HMM::parameter_count() const {
   const std::size_t in_start = start_rule_ == StartRule::estimated ? count_positive(start_) - 1 : 0;
   const auto in_end = std::ranges::count_if(end_, [](double p) { return p > 0 && p < 1; });

@@ -31,16 +31,16 @@ void invert_lower(std::span<double> matrix, std::size_t size) {
   view = inverse;
 }
 
-bool raise_eigenvalues(std::span<double> matrix, std::size_t size, double least) {
+std::size_t raise_eigenvalues(std::span<double> matrix, std::size_t size, double least) {
   auto view = transposed(matrix, size);
   Matrix lowered = view;
   lowered.diagonal().array() -= least;
-  if (cholesky({lowered.data(), matrix.size()}, size)) return false;
+  if (cholesky({lowered.data(), matrix.size()}, size)) return 0;
   const Eigen::SelfAdjointEigenSolver<Matrix> eigen(Matrix{view});
   const Matrix& vectors = eigen.eigenvectors();
   view =
       (vectors * eigen.eigenvalues().cwiseMax(least).asDiagonal()).lazyProduct(vectors.transpose());
-  return true;
+  return static_cast<std::size_t>((eigen.eigenvalues().array() < least).count());
 }
 
 void solve(std::span<double> matrix, std::span<double> vector) {

@@ -1,7 +1,5 @@
 #include "transition/estimate.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -77,18 +75,12 @@ std::vector<double> propose(const StationaryChain& chain, std::span<const double
 }  // namespace
 
 Transitions estimate_transitions(const Transitions& old, std::span<const double> counts,
-                                 std::vector<std::string>& warnings) {
+                                 Findings& findings) {
   std::vector<double> probabilities(old.probabilities().begin(), old.probabilities().end());
-  std::vector<std::size_t> kept;
   for (std::size_t from = 0; from < old.states(); ++from) {
     const auto row = row_of(old, probabilities, from);
-    if (!set_proportional(row_of(old, counts, from), row) && row.size() > 1) kept.push_back(from);
-  }
-  if (!kept.empty()) {
-    warnings.push_back(
-        fmt::format("the data never move on from state {}{}, so those transitions are unestimated "
-                    "and keep their values",
-                    kept[0], kept.size() > 1 ? fmt::format(" or {} more", kept.size() - 1) : ""));
+    if (!set_proportional(row_of(old, counts, from), row) && row.size() > 1)
+      findings.push_back({Finding::Kind::never_left, from});
   }
   return old.with_probabilities(std::move(probabilities));
 }
@@ -113,9 +105,8 @@ std::vector<double> stationary_sensitivity(const StationaryChain& chain,
 }
 
 StationaryChain estimate_stationary(StationaryChain old, std::span<const double> counts,
-                                    std::span<const double> start_counts,
-                                    std::vector<std::string>& warnings) {
-  estimate_transitions(old.transitions, counts, warnings);
+                                    std::span<const double> start_counts, Findings& findings) {
+  estimate_transitions(old.transitions, counts, findings);
   const auto objective = [&](const StationaryChain& chain) {
     return weighted_logs(counts, chain.transitions.probabilities()) +
            weighted_logs(start_counts, chain.distribution);

@@ -1,16 +1,16 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <vector>
 
+#include "markovkit/finding.hpp"
 #include "markovkit/transitions.hpp"
 
 namespace markovkit::detail {
 
-/// Rows proportional to the counts of their edges. A row without counts is kept, with a warning.
+/// Rows proportional to the counts of their edges. A row without counts is kept and reported.
 Transitions estimate_transitions(const Transitions& old, std::span<const double> counts,
-                                 std::vector<std::string>& warnings);
+                                 Findings& findings);
 
 struct StationaryChain {
   Transitions transitions;
@@ -20,8 +20,7 @@ struct StationaryChain {
 /// The same when the start is the stationary distribution, so that `start_counts` bear on the
 /// transitions too. There is no closed form; this climbs from `old` and never ends below it.
 StationaryChain estimate_stationary(StationaryChain old, std::span<const double> counts,
-                                    std::span<const double> start_counts,
-                                    std::vector<std::string>& warnings);
+                                    std::span<const double> start_counts, Findings& findings);
 
 /// The vector h for which the derivative of sum_k start_counts[k] log distribution[k] with respect
 /// to the transition from i to j is distribution[i] h[j], for changes that keep the row sums.

@@ -26,7 +26,7 @@ class Poisson final : public Emission {
   void accumulate(const Block& block, const double* weights,
                   std::span<double> statistics) const override;
   std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
-                                           std::vector<std::string>& warnings) const override;
+                                           Findings& findings) const override;
   void sample(std::span<const std::int32_t> states, Random& random, double* out) const override;
 
  private:

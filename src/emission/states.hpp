@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "markovkit/emission.hpp"
+
+/// Emissions taken state by state.
+namespace markovkit::detail {
+
+/// Whether a parameter is one for all states, and so has no leading axis of states.
+bool is_shared(const Emission& emission, std::string_view name, const Array<double>& values);
+
+/// The emission whose state k is `states[k]` of this one.
+std::shared_ptr<const Emission> take_states(const Emission& emission,
+                                            std::span<const std::size_t> states);
+
+/// A row per state of what states are sorted by: the mean of each column and then, if the family
+/// has them, the variances. A symbol counts as its place in the alphabet.
+Array<double> sort_keys(const Emission& emission);
+
+}  // namespace markovkit::detail

@@ -1,0 +1,37 @@
+#include "hmm/blocks.hpp"
+
+#include <algorithm>
+
+#include "core/numbers.hpp"
+#include "core/workers.hpp"
+#include "hmm/observations.hpp"
+
+namespace markovkit::detail {
+
+void for_each_block(const Emission& emission, const Sequences& data,
+                    const std::function<void(const ScoredBlock&)>& visit) {
+  const Observations observations(data, emission);
+  const std::size_t columns = emission.columns();
+  const std::size_t lines =
+      columns + emission.states() + emission.note_lines() + emission.scratch_lines();
+  const std::size_t stride = round_up(std::clamp<std::size_t>(32768 / lines, 16, 264));
+  auto memory = Array<double>::filled({lines, stride}, 0);
+  double* const densities = memory.data() + columns * stride;
+  const FlushToZero flush;
+  for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
+    for (Position at = {sequence, 0}; at.step < data.length(sequence); at.step += stride) {
+      const std::size_t count = std::min(stride, data.length(sequence) - at.step);
+      Block block = observations.gather({&at, 1}, count, false,
+                                        {memory.data(), columns, round_up(count), stride});
+      block.notes = densities + emission.states() * stride;
+      block.scratch = block.notes + emission.note_lines() * stride;
+      emission.log_densities(block, densities);
+      visit({data.offset(sequence) + at.step,
+             count,
+             block,
+             {densities, emission.states(), block.rows, stride}});
+    }
+  }
+}
+
+}  // namespace markovkit::detail
