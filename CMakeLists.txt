@@ -9,7 +9,7 @@ else()
 endif()
 
 option(MARKOVKIT_PROGRAM "Build the markovkit program" ${PROJECT_IS_TOP_LEVEL})
-option(MARKOVKIT_PYTHON "Build the Python module" ${SKBUILD})
+option(MARKOVKIT_PYTHON "Build the Python module" OFF)
 option(MARKOVKIT_TESTS "Build the C++ tests and examples" ${standalone})
 option(MARKOVKIT_BENCH "Build the kernel benchmarks" OFF)
 option(MARKOVKIT_INSTALL "Install the library and its CMake package" ${standalone})
