@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -26,6 +27,35 @@ Family parse_family(std::string_view name);
 
 /// Arrays by the names that a family's constructor gives them.
 using Parameters = std::map<std::string, Array<double>, std::less<>>;
+
+/// The values that a parameter can take. A `distribution` sums to one along its last axis, and a
+/// `covariance` is symmetric and positive definite in its last two.
+enum class Domain { real, positive, non_negative, probability, distribution, covariance };
+
+/// One of a family's arrays.
+struct ArraySpec {
+  std::string_view name;
+  Domain domain = Domain::real;
+  /// Whether the family takes a Conjugate prior for it.
+  bool conjugate = false;
+};
+
+/// What some statistics would tell about each entry of one array if the states were known. Standard
+/// errors take from it only their step sizes and which entries to leave out.
+struct Evidence {
+  /// The number of values that bear on the entry.
+  std::vector<double> rows = {};
+  /// Its Fisher information. If entries are not independent, `between` gives that of any two.
+  std::vector<double> information = {};
+  std::function<double(std::size_t, std::size_t)> between = {};
+  /// Whether the M-step holds it at a floor. Empty for a family that has no floors.
+  std::vector<bool> floored = {};
+};
+
+namespace detail {
+/// A model's constraints and priors, by array and entry.
+class Rules;
+}  // namespace detail
 
 using Random = std::mt19937_64;
 
@@ -56,8 +86,10 @@ class Emission {
   virtual Parameters parameters() const = 0;
   /// The outcomes of a family over symbols; empty for a family over numbers.
   virtual std::span<const Symbol> symbols() const { return {}; }
-  /// The number of free parameters.
-  virtual std::size_t parameter_count() const = 0;
+  /// The range of each of `parameters()`, in the order in which to list them.
+  virtual std::vector<ArraySpec> arrays() const = 0;
+  /// The same family and symbols with other values.
+  virtual std::shared_ptr<const Emission> with_parameters(Parameters parameters) const;
 
   // The rest is the engine's side.
 
@@ -89,7 +121,17 @@ class Emission {
   /// The M-step. A state without weight keeps its parameters. Whatever a user should know about
   /// the result is appended to `findings`.
   virtual std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
+                                                   const detail::Rules& rules,
                                                    Findings& findings) const = 0;
+  /// The derivatives of what `maximize` maximises by each entry of each of `arrays()`. An entry
+  /// that is zero, and which training therefore leaves alone, gets 0.
+  virtual std::vector<std::vector<double>> gradient(std::span<const double> statistics,
+                                                    const detail::Rules& rules) const = 0;
+  virtual std::vector<Evidence> evidence(std::span<const double> statistics,
+                                         const detail::Rules& rules) const = 0;
+  /// The conjugate priors' log-density, which is 0 at their mode. Throws InputError if they do not
+  /// suit this emission.
+  virtual double log_prior(const detail::Rules& /*rules*/) const { return 0; }
 
   /// Draws a row of `columns()` values into `out` for each of `states`.
   virtual void sample(std::span<const std::int32_t> states, Random& random, double* out) const = 0;

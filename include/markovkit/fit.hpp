@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "markovkit/sequences.hpp"
 
 namespace markovkit {
 
@@ -56,6 +59,9 @@ struct FitReport {
 template <class Model>
 struct Fit : FitReport {
   Model model;
+  /// The fit's own copy of the data, kept only if they are so few that `summary` can afford to work
+  /// out standard errors.
+  std::optional<Sequences> data = {};
 
   /// The fit and its parameters as text for people.
   std::string summary() const;

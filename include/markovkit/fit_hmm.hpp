@@ -51,6 +51,9 @@ struct HMMOptions {
   double tolerance = TrainOptions{}.tolerance;
   ProgressCallback progress = {};
   Control control = {};
+  /// A fixed parameter needs its value here, since there is no model to take one from.
+  Constraints constraints = {};
+  Priors priors = {};
 };
 
 /// Fits a hidden Markov model without starting values. States come in `canonical_order`, unless

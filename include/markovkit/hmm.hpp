@@ -12,10 +12,12 @@
 #include <vector>
 
 #include "markovkit/array.hpp"
+#include "markovkit/constraints.hpp"
 #include "markovkit/control.hpp"
 #include "markovkit/emission.hpp"
 #include "markovkit/fit.hpp"
 #include "markovkit/sequences.hpp"
+#include "markovkit/standard_errors.hpp"
 #include "markovkit/transitions.hpp"
 
 namespace markovkit {
@@ -94,6 +96,9 @@ struct TrainOptions {
   /// The states that are known: one column with a row per row of the data, holding numbers or state
   /// names. A missing value or -1 is unknown. The likelihood is then that of data and labels.
   std::optional<Sequences> labels = {};
+  /// These replace the model's own.
+  std::optional<Constraints> constraints = {};
+  std::optional<Priors> priors = {};
 };
 
 namespace detail {
@@ -126,6 +131,10 @@ class HMM {
   /// rule the start follows from the transitions, and `start` is not used.
   HMM with_parameters(Array<double> start, Transitions transitions,
                       std::shared_ptr<const Emission> emission, Array<double> end = {}) const;
+  /// Replaces the constraints, and moves the parameters to nearby values that meet them. Every
+  /// later change keeps to them. Throws InputError for one that cannot hold.
+  HMM with_constraints(Constraints constraints) const;
+  HMM with_priors(Priors priors) const;
 
   /// The same model with its states renumbered: state k of the result is state `order[k]` of this.
   HMM permuted(std::span<const std::size_t> order) const;
@@ -145,8 +154,21 @@ class HMM {
   const Emission& emission() const { return *emission_; }
   const std::shared_ptr<const Emission>& shared_emission() const { return emission_; }
   const Names& names() const { return *names_; }
+  /// With the values at which parameters are fixed filled in.
+  const Constraints& constraints() const;
+  const Priors& priors() const;
+  /// Whether the constraints or priors would read differently with the states in another order.
+  bool rules_tell_states_apart() const;
+  /// What training adds to the log-likelihood: the log of the priors, up to a constant.
+  double log_prior() const;
+
   /// The number of free parameters.
   std::size_t parameter_count() const;
+  /// The parameters as one list: the emission's, with the upper triangle of a covariance matrix;
+  /// the allowed transitions; the start if it is estimated; the end probabilities if there are any.
+  std::vector<std::string> parameter_names() const;
+  std::vector<double> parameter_values() const;
+  HMM with_parameter_values(std::span<const double> values) const;
 
   /// log P(observations), summed over the sequences.
   double log_likelihood(const Sequences& data, const Control& control = {}) const;
@@ -182,6 +204,14 @@ class HMM {
   /// nothing about keeps its value; `warnings`, if given, is told about that.
   HMM maximize(const Statistics& statistics, std::vector<std::string>* warnings = nullptr) const;
   HMM maximize(const Statistics& statistics, Findings& findings) const;
+  /// The exact derivatives of the log-likelihood by `parameter_values()`. Probabilities that sum to
+  /// one are each varied on their own, so only differences within their row mean anything. A
+  /// probability or rate that is exactly zero counts as a constant, and gets 0.
+  std::vector<double> gradient(const Sequences& data, const Control& control = {}) const;
+  std::vector<double> gradient(const Statistics& statistics) const;
+  /// For a model that was fitted to these data. It takes two E-steps for each free parameter.
+  StandardErrors standard_errors(const Sequences& data,
+                                 const StandardErrorOptions& options = {}) const;
   /// Trains from exactly these parameters.
   Fit<HMM> fit(const Sequences& data, const TrainOptions& options = {}) const;
 
@@ -192,9 +222,12 @@ class HMM {
   const detail::Chain& chain() const { return *chain_; }
   /// The hash that this model's statistics carry.
   std::uint64_t fingerprint() const;
+  /// The constraints and priors as the M-steps read them.
+  const detail::Rules& rules() const;
 
  private:
   void build_chain();
+  HMM with_rules(Constraints constraints, Priors priors) const;
 
   Array<double> start_;
   StartRule start_rule_ = StartRule::estimated;
@@ -203,6 +236,7 @@ class HMM {
   std::shared_ptr<const Emission> emission_;
   std::shared_ptr<const Names> names_;
   std::shared_ptr<const detail::Chain> chain_;
+  std::shared_ptr<const detail::Rules> rules_;
 };
 
 /// The parameters as aligned tables for people.

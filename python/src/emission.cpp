@@ -51,12 +51,11 @@ void bind_base(nb::module_& module) {
           "The name that `emission=` and model files use.")
       .def_prop_ro("states", &Emission::states, "The number of states, N.")
       .def_prop_ro("columns", &Emission::columns, "The number of values in a row, D.")
-      .def_prop_ro("parameter_count", &Emission::parameter_count, "The number of free parameters.")
       .def_prop_ro("parameters", &keywords,
                    "The arguments that build this emission again, bit for bit and in the same "
                    "form: `type(e)(**e.parameters)`.")
       .def("__eq__", &equal, nb::is_operator(), nb::sig("def __eq__(self, other: object) -> bool"))
-      .def("__hash__", [](const Emission& self) { return self.parameter_count(); })
+      .def("__hash__", [](const Emission& self) { return self.states() * self.columns(); })
       .def("__reduce__",
            [](nb::pointer_and_handle<Emission> self) {
              return reduce_call(self.h, keywords(*self.p));

@@ -11,6 +11,7 @@
 #include "core/probabilities.hpp"
 #include "emission/common.hpp"
 #include "kernels/discrete.hpp"
+#include "parameters/distributions.hpp"
 
 namespace markovkit {
 
@@ -45,6 +46,16 @@ class Table {
   std::size_t states_, symbols_;
   Array<double> by_symbol_, by_state_;
 };
+
+/// The statistics laid out like the probabilities, with the prior's counts.
+std::vector<double> counts_of(const Array<double>& probabilities,
+                              std::span<const double> statistics, const detail::Rules& rules) {
+  const std::size_t states = probabilities.shape()[0];
+  const std::size_t symbols = probabilities.shape()[1];
+  std::vector<double> counts(probabilities.size());
+  kernels::lines().transpose(statistics.data(), states, symbols, states, counts.data(), symbols);
+  return with_prior_counts(rules["probabilities"], std::move(counts), probabilities);
+}
 
 }  // namespace
 
@@ -94,9 +105,8 @@ std::span<const Symbol> Categorical::symbols() const {
   return alphabet_->symbols;
 }
 
-std::size_t Categorical::parameter_count() const {
-  const auto possible = std::ranges::count_if(probabilities_, [](double p) { return p > 0; });
-  return static_cast<std::size_t>(possible) - states();
+std::vector<ArraySpec> Categorical::arrays() const {
+  return {{"probabilities", Domain::distribution}};
 }
 
 std::optional<std::size_t> Categorical::find(const Symbol& symbol) const {
@@ -136,19 +146,28 @@ void Categorical::accumulate(const Block& block, const double* weights,
 }
 
 std::shared_ptr<const Emission> Categorical::maximize(std::span<const double> statistics,
+                                                      const detail::Rules& rules,
                                                       Findings& findings) const {
-  auto next = std::make_shared<Categorical>(*this);
-  auto estimates = Array<double>::uninitialized(probabilities_.shape());
-  kernels::lines().transpose(statistics.data(), states(), symbols().size(), states(),
-                             estimates.data(), symbols().size());
-  for (std::size_t state = 0; state < states(); ++state) {
-    if (!detail::set_proportional(estimates.row(state), estimates.row(state))) {
-      std::ranges::copy(probabilities_.row(state), estimates.row(state).begin());
-      findings.push_back({Finding::Kind::unvisited, state});
-    }
+  Array<double> estimates = probabilities_;
+  for (const std::size_t state : set_proportions(
+           rules["probabilities"], counts_of(probabilities_, statistics, rules), estimates)) {
+    findings.push_back({Finding::Kind::unvisited, state});
   }
+  auto next = std::make_shared<Categorical>(*this);
   next->adopt(std::move(estimates));
   return next;
+}
+
+std::vector<std::vector<double>> Categorical::gradient(std::span<const double> statistics,
+                                                       const detail::Rules& rules) const {
+  return {
+      detail::proportion_gradient(counts_of(probabilities_, statistics, rules), probabilities_)};
+}
+
+std::vector<Evidence> Categorical::evidence(std::span<const double> statistics,
+                                            const detail::Rules& rules) const {
+  return {
+      detail::proportion_evidence(counts_of(probabilities_, statistics, rules), probabilities_)};
 }
 
 void Categorical::sample(std::span<const std::int32_t> states, Random& random, double* out) const {

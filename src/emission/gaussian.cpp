@@ -28,8 +28,8 @@ std::size_t Gaussian::columns() const {
 Parameters Gaussian::parameters() const {
   return normals_->parameters();
 }
-std::size_t Gaussian::parameter_count() const {
-  return normals_->parameter_count();
+std::vector<ArraySpec> Gaussian::arrays() const {
+  return normals_->arrays();
 }
 std::size_t Gaussian::cost() const {
   return normals_->cost();
@@ -51,8 +51,23 @@ void Gaussian::accumulate(const Block& block, const double* weights,
 }
 
 std::shared_ptr<const Emission> Gaussian::maximize(std::span<const double> statistics,
+                                                   const detail::Rules& rules,
                                                    Findings& findings) const {
-  return std::make_shared<Gaussian>(normals_->maximize(statistics, findings));
+  return std::make_shared<Gaussian>(normals_->maximize(statistics, rules, findings));
+}
+
+std::vector<std::vector<double>> Gaussian::gradient(std::span<const double> statistics,
+                                                    const detail::Rules& rules) const {
+  return normals_->gradient(statistics, rules);
+}
+
+std::vector<Evidence> Gaussian::evidence(std::span<const double> statistics,
+                                         const detail::Rules& rules) const {
+  return normals_->evidence(statistics, rules);
+}
+
+double Gaussian::log_prior(const detail::Rules& rules) const {
+  return normals_->log_prior(rules);
 }
 
 void Gaussian::sample(std::span<const std::int32_t> states, Random& random, double* out) const {

@@ -7,8 +7,20 @@
 #include "emission/common.hpp"
 #include "emission/normals.hpp"
 #include "kernels/exponentials.hpp"
+#include "parameters/distributions.hpp"
 
 namespace markovkit {
+
+namespace {
+
+/// The weight of each component, with the prior's counts.
+std::vector<double> counts_of(const Array<double>& weights, std::span<const double> statistics,
+                              const detail::Rules& rules) {
+  const auto counts = statistics.first(weights.size());
+  return with_prior_counts(rules["weights"], {counts.begin(), counts.end()}, weights);
+}
+
+}  // namespace
 
 GaussianMixture::GaussianMixture(Array<double> weights, const Array<double>& means,
                                  const Array<double>& variances, const Array<double>& covariances)
@@ -55,8 +67,10 @@ Parameters GaussianMixture::parameters() const {
   return all;
 }
 
-std::size_t GaussianMixture::parameter_count() const {
-  return weights_.size() - states() + normals_->parameter_count();
+std::vector<ArraySpec> GaussianMixture::arrays() const {
+  std::vector<ArraySpec> all = normals_->arrays();
+  all.push_back({"weights", Domain::distribution});
+  return all;
 }
 
 std::size_t GaussianMixture::statistics_size() const {
@@ -85,14 +99,30 @@ void GaussianMixture::accumulate(const Block& block, const double* weights,
 }
 
 std::shared_ptr<const Emission> GaussianMixture::maximize(std::span<const double> statistics,
+                                                          const detail::Rules& rules,
                                                           Findings& findings) const {
   Array<double> weights = weights_;
-  for (std::size_t state = 0; state < states(); ++state) {
-    detail::set_proportional(statistics.subspan(state * components(), components()),
-                             weights.row(state));
-  }
+  set_proportions(rules["weights"], counts_of(weights_, statistics, rules), weights);
   return std::make_shared<GaussianMixture>(
-      std::move(weights), normals_->maximize(statistics.subspan(weights_.size()), findings));
+      std::move(weights), normals_->maximize(statistics.subspan(weights_.size()), rules, findings));
+}
+
+std::vector<std::vector<double>> GaussianMixture::gradient(std::span<const double> statistics,
+                                                           const detail::Rules& rules) const {
+  auto all = normals_->gradient(statistics.subspan(weights_.size()), rules);
+  all.push_back(detail::proportion_gradient(counts_of(weights_, statistics, rules), weights_));
+  return all;
+}
+
+std::vector<Evidence> GaussianMixture::evidence(std::span<const double> statistics,
+                                                const detail::Rules& rules) const {
+  auto all = normals_->evidence(statistics.subspan(weights_.size()), rules);
+  all.push_back(detail::proportion_evidence(counts_of(weights_, statistics, rules), weights_));
+  return all;
+}
+
+double GaussianMixture::log_prior(const detail::Rules& rules) const {
+  return normals_->log_prior(rules);
 }
 
 void GaussianMixture::sample(std::span<const std::int32_t> states, Random& random,

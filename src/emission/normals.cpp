@@ -118,11 +118,6 @@ void Normals::factorize(std::size_t normal) {
   }
 }
 
-double Normals::variance(std::size_t normal, std::size_t column) const {
-  if (has_matrices()) return spread_[matrix_offset(normal) + column * (columns_ + 1)];
-  return spread_[form_ == Covariance::spherical ? normal : normal * columns_ + column];
-}
-
 std::string Normals::name(std::size_t normal) const {
   if (axes_ == 1) return fmt::format("state {}", normal);
   const std::size_t components = means_.shape()[1];
@@ -146,12 +141,12 @@ Array<double> Normals::covariances() const {
 }
 
 Parameters Normals::parameters() const {
-  return {{"means", means_}, {has_matrices() ? "covariances" : "variances", spread_}};
+  return {{"means", means_}, {spread_name(), spread_}};
 }
 
-std::size_t Normals::parameter_count() const {
-  return means_.size() +
-         (has_matrices() ? spread_.size() / columns_ * (columns_ + 1) / 2 : spread_.size());
+std::vector<ArraySpec> Normals::arrays() const {
+  return {{"means", Domain::real, true},
+          {spread_name(), has_matrices() ? Domain::covariance : Domain::positive, true}};
 }
 
 std::size_t Normals::cost() const {

@@ -11,6 +11,9 @@
 
 namespace markovkit::detail {
 
+struct ArrayRules;
+struct Precision;
+
 /// Normal distributions over the same D columns: one per state, or one per state and component.
 /// Both Gaussian families are views of this.
 class Normals {
@@ -27,7 +30,7 @@ class Normals {
   Array<double> variances() const;
   Array<double> covariances() const;
   Parameters parameters() const;
-  std::size_t parameter_count() const;
+  std::vector<ArraySpec> arrays() const;
 
   /// As in Emission, with a line per distribution.
   std::size_t cost() const;
@@ -35,12 +38,17 @@ class Normals {
   void log_densities(const Block& block, double* out) const;
   std::size_t statistics_size() const { return count_ * moments_size(); }
   void accumulate(const Block& block, const double* weights, std::span<double> statistics) const;
-  std::shared_ptr<const Normals> maximize(std::span<const double> statistics,
+  std::shared_ptr<const Normals> maximize(std::span<const double> statistics, const Rules& rules,
                                           Findings& findings) const;
+  std::vector<std::vector<double>> gradient(std::span<const double> statistics,
+                                            const Rules& rules) const;
+  std::vector<Evidence> evidence(std::span<const double> statistics, const Rules& rules) const;
+  double log_prior(const Rules& rules) const;
   void sample(std::span<const std::int32_t> which, Random& random, double* out) const;
 
  private:
   class Estimator;
+  class Moments;
 
   bool has_matrices() const { return form_ == Covariance::full || form_ == Covariance::tied; }
   /// One column takes the cheaper route of independent ones, whatever the form.
@@ -53,9 +61,31 @@ class Normals {
   std::size_t matrix_offset(std::size_t normal) const {
     return normal / share_ * columns_ * columns_;
   }
-  double variance(std::size_t normal, std::size_t column) const;
+  /// Which entry of `spread_` holds the covariance of two columns. Without matrices they are the
+  /// same.
+  std::size_t spread_entry(std::size_t normal, std::size_t i, std::size_t j) const {
+    if (has_matrices()) return matrix_offset(normal) + i * columns_ + j;
+    return form_ == Covariance::spherical ? normal : normal * columns_ + i;
+  }
+  double variance(std::size_t normal, std::size_t column) const {
+    return spread_[spread_entry(normal, column, column)];
+  }
+  double columns_per_variance() const {
+    return form_ == Covariance::spherical ? static_cast<double>(columns_) : 1;
+  }
+  const char* spread_name() const { return has_matrices() ? "covariances" : "variances"; }
   /// "state 2" or "state 2, component 0".
   std::string name(std::size_t normal) const;
+
+  /// One for each matrix, and none if the columns are independent.
+  std::vector<Precision> precisions() const;
+  /// Each distribution's inverse covariance times its part of `deviations`.
+  std::vector<double> times_precision(std::span<const double> deviations) const;
+  double log_spread_prior(const ArrayRules& rules) const;
+  /// Which entries of `spread_` the M-step would hold at a floor.
+  std::vector<bool> floored(std::span<const double> statistics, const Rules& rules) const;
+  /// How far the M-step moves each mean.
+  std::vector<double> mean_moves(const Moments& moments, const ArrayRules& rules) const;
 
   void choose_form(const Array<double>& variances, const Array<double>& covariances);
   void factorize(std::size_t normal);

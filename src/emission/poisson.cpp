@@ -8,10 +8,29 @@
 #include "emission/common.hpp"
 #include "kernels/discrete.hpp"
 #include "kernels/normal.hpp"
+#include "parameters/rules.hpp"
 
 namespace markovkit {
 
 using detail::lines_of;
+
+namespace {
+
+/// For each rate, the events and the rows in which they fell, the prior's included.
+struct Events {
+  Events(std::span<const double> statistics, std::size_t columns, const detail::ArrayRules& rules)
+      : counts(statistics.size() / 3), rows(counts.size()) {
+    for (std::size_t k = 0; k < counts.size(); ++k) {
+      const std::size_t at = k + 2 * (k - k % columns);
+      rows[k] = statistics[at] + rules.weight(k);
+      counts[k] = statistics[at + columns] + rules.weight(k) * rules.mode(k);
+    }
+  }
+
+  std::vector<double> counts, rows;
+};
+
+}  // namespace
 
 Poisson::Poisson(Array<double> rates) : rates_(std::move(rates)) {
   if (rates_.empty() || rates_.rank() > 2) {
@@ -24,6 +43,10 @@ Poisson::Poisson(Array<double> rates) : rates_(std::move(rates)) {
 
 Parameters Poisson::parameters() const {
   return {{"rates", rates_}};
+}
+
+std::vector<ArraySpec> Poisson::arrays() const {
+  return {{"rates", Domain::non_negative, true}};
 }
 
 bool Poisson::accepts(const Block& block) const {
@@ -52,19 +75,48 @@ void Poisson::accumulate(const Block& block, const double* weights,
 }
 
 std::shared_ptr<const Emission> Poisson::maximize(std::span<const double> statistics,
+                                                  const detail::Rules& rules,
                                                   Findings& findings) const {
-  Array<double> rates = rates_;
   for (std::size_t state = 0; state < states(); ++state) {
-    const auto weights = statistics.subspan(3 * state * columns(), columns());
-    const auto sums = statistics.subspan((3 * state + 1) * columns(), columns());
-    if (std::ranges::none_of(weights, detail::has_weight))
+    if (std::ranges::none_of(statistics.subspan(3 * state * columns(), columns()),
+                             detail::has_weight))
       findings.push_back({Finding::Kind::unvisited, state});
-    for (std::size_t column = 0; column < columns(); ++column) {
-      if (detail::has_weight(weights[column]))
-        rates.row(state)[column] = sums[column] / weights[column];
-    }
   }
+  Events events(statistics, columns(), rules["rates"]);
+  Array<double> rates = rates_;
+  rules["rates"].set_ratios(std::move(events.counts), std::move(events.rows), rates);
   return std::make_shared<Poisson>(std::move(rates));
+}
+
+std::vector<std::vector<double>> Poisson::gradient(std::span<const double> statistics,
+                                                   const detail::Rules& rules) const {
+  const Events events(statistics, columns(), rules["rates"]);
+  std::vector<double> slopes(rates_.size());
+  for (std::size_t k = 0; k < slopes.size(); ++k) {
+    if (rates_[k] > 0) slopes[k] = events.counts[k] / rates_[k] - events.rows[k];
+  }
+  return {slopes};
+}
+
+std::vector<Evidence> Poisson::evidence(std::span<const double> statistics,
+                                        const detail::Rules& rules) const {
+  Evidence rates = {Events(statistics, columns(), rules["rates"]).rows};
+  for (std::size_t k = 0; k < rates_.size(); ++k) {
+    rates.information.push_back(rates_[k] > 0 ? rates.rows[k] / rates_[k] : 0);
+  }
+  return {rates};
+}
+
+double Poisson::log_prior(const detail::Rules& rules) const {
+  const detail::ArrayRules& prior = rules["rates"];
+  double total = 0;
+  for (std::size_t k = 0; k < rates_.size(); ++k) {
+    if (prior.weight(k) == 0 || prior.fixed(k)) continue;
+    const double mode = prior.mode(k);
+    total +=
+        prior.weight(k) * ((mode > 0 ? mode * std::log(rates_[k] / mode) : 0) - rates_[k] + mode);
+  }
+  return total;
 }
 
 void Poisson::sample(std::span<const std::int32_t> states, Random& random, double* out) const {

@@ -52,6 +52,10 @@ Covariance parse_covariance(std::string_view name) {
   return covariances.parse(name);
 }
 
+std::shared_ptr<const Emission> Emission::with_parameters(Parameters parameters) const {
+  return make_emission(family(), std::move(parameters), {symbols().begin(), symbols().end()});
+}
+
 std::shared_ptr<const Emission> make_emission(Family family, Parameters parameters,
                                               std::vector<Symbol> symbols) {
   if (family != Family::categorical && !symbols.empty()) {

@@ -5,9 +5,10 @@
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "core/probabilities.hpp"
 #include "hmm/inference.hpp"
+#include "hmm/parameters.hpp"
 #include "hmm/pass.hpp"
+#include "parameters/distributions.hpp"
 #include "transition/edges.hpp"
 #include "transition/estimate.hpp"
 
@@ -43,15 +44,32 @@ void add(std::vector<double>& total, const std::vector<double>& more) {
 
 Array<double> estimate_end(const HMM& model, const Statistics& statistics) {
   Array<double> end = model.end();
-  for (std::size_t state = 0; state < end.size(); ++state) {
-    const auto moves = detail::row_of(model.transitions(), statistics.transitions, state);
-    const double visits = statistics.end[state] + std::reduce(moves.begin(), moves.end());
-    if (detail::has_weight(visits)) end[state] = statistics.end[state] / visits;
-  }
+  if (end.empty()) return end;
+  std::vector<double> visits = detail::departures(model, statistics);
+  add(visits, statistics.end);
+  model.rules()["end"].set_ratios(statistics.end, std::move(visits), end);
   return end;
 }
 
 }  // namespace
+
+std::vector<double> detail::departures(const HMM& model, const Statistics& statistics) {
+  std::vector<double> all(model.states());
+  for (std::size_t state = 0; state < all.size(); ++state) {
+    const auto moves = row_of(model.transitions(), statistics.transitions, state);
+    all[state] = std::reduce(moves.begin(), moves.end());
+  }
+  return all;
+}
+
+void detail::check_statistics(const HMM& model, const Statistics& statistics) {
+  if (statistics.model != model.fingerprint() || statistics.start.size() != model.states() ||
+      statistics.end.size() != model.states() ||
+      statistics.transitions.size() != model.transitions().edge_count() ||
+      statistics.emission.size() != model.emission().statistics_size()) {
+    fail("these statistics come from another model; give them to the one whose expect made them");
+  }
+}
 
 Statistics& Statistics::operator+=(const Statistics& other) {
   if (model != other.model)
@@ -97,26 +115,24 @@ HMM HMM::maximize(const Statistics& statistics, std::vector<std::string>* warnin
 }
 
 HMM HMM::maximize(const Statistics& statistics, Findings& findings) const {
-  if (statistics.model != fingerprint() || statistics.start.size() != states() ||
-      statistics.end.size() != states() ||
-      statistics.transitions.size() != transitions_.edge_count() ||
-      statistics.emission.size() != emission_->statistics_size()) {
-    fail(
-        "these statistics come from another model; call maximize on the one whose expect made "
-        "them");
-  }
+  detail::check_statistics(*this, statistics);
   HMM next = *this;
-  next.emission_ = emission_->maximize(statistics.emission, findings);
+  next.emission_ = emission_->maximize(statistics.emission, rules(), findings);
+  const detail::ArrayRules& on_moves = rules()["transitions"];
+  const auto moves =
+      with_prior_counts(on_moves, statistics.transitions, transitions_.probabilities());
   if (start_rule_ == StartRule::stationary) {
-    auto chain = detail::estimate_stationary({transitions_, start_}, statistics.transitions,
-                                             statistics.start, findings);
+    auto chain =
+        estimate_stationary({transitions_, start_}, moves, statistics.start, on_moves, findings);
     next.transitions_ = std::move(chain.transitions);
     next.start_ = std::move(chain.distribution);
   } else {
-    next.transitions_ =
-        detail::estimate_transitions(transitions_, statistics.transitions, findings);
+    next.transitions_ = estimate_transitions(transitions_, moves, on_moves, findings);
   }
-  if (start_rule_ == StartRule::estimated) detail::set_proportional(statistics.start, next.start_);
+  if (start_rule_ == StartRule::estimated) {
+    const detail::ArrayRules& on_start = rules()["start"];
+    set_proportions(on_start, with_prior_counts(on_start, statistics.start, start_), next.start_);
+  }
   next.end_ = estimate_end(*this, statistics);
   next.build_chain();
   return next;

@@ -79,11 +79,11 @@ HMM HMM::with_start(const Start& start) const {
   } else if (*rule == StartRule::stationary) {
     Array<double> stationary = transitions_.stationary();
     const auto same = [](double a, double b) { return std::abs(a - b) <= 1e-12 * b; };
-    if (std::ranges::equal(start_, stationary, same)) return model;
+    if (std::ranges::equal(start_, stationary, same)) return model.with_constraints(constraints());
     model.start_ = std::move(stationary);
   }
   model.build_chain();
-  return model;
+  return model.with_constraints(constraints());
 }
 
 HMM HMM::with_names(Names names) const {
@@ -105,7 +105,7 @@ HMM HMM::with_end(Array<double> end) const {
   HMM model = *this;
   model.end_ = std::move(end);
   model.build_chain();
-  return model;
+  return model.with_constraints(constraints());
 }
 
 HMM HMM::with_parameters(Array<double> start, Transitions transitions,
@@ -121,14 +121,7 @@ HMM HMM::with_parameters(Array<double> start, Transitions transitions,
   model.end_ = std::move(parts.end_);
   model.emission_ = std::move(parts.emission_);
   model.chain_ = std::move(parts.chain_);
-  return model;
-}
-
-std::size_t HMM::parameter_count() const {
-  const std::size_t in_start = start_rule_ == StartRule::estimated ? count_positive(start_) - 1 : 0;
-  const auto in_end = std::ranges::count_if(end_, [](double p) { return p > 0 && p < 1; });
-  return in_start + transitions_.edge_count() - states() + static_cast<std::size_t>(in_end) +
-         emission_->parameter_count();
+  return model.with_constraints(constraints());
 }
 
 }  // namespace markovkit

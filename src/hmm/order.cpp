@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "emission/states.hpp"
 #include "hmm/blocks.hpp"
+#include "hmm/renumber_rules.hpp"
 #include "markovkit/hmm.hpp"
 #include "numeric/assignment.hpp"
 #include "transition/edges.hpp"
@@ -117,7 +118,8 @@ HMM HMM::permuted(std::span<const std::size_t> order) const {
   model.build_chain();
   Names names = *names_;
   names.states = picked<std::string>(names.states, order);
-  return model.with_names(std::move(names));
+  auto [constraints, priors] = detail::renumbered_rules(*this, order);
+  return model.with_names(std::move(names)).with_rules(std::move(constraints), std::move(priors));
 }
 
 std::vector<std::size_t> HMM::canonical_order() const {

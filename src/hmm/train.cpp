@@ -18,7 +18,10 @@ Method parse_method(std::string_view name) {
 Fit<HMM> HMM::fit(const Sequences& data, const TrainOptions& options) const {
   if (!(options.tolerance >= 0))
     detail::fail("tolerance is {}; it cannot be negative", options.tolerance);
-  Fit<HMM> fit = {{}, options.start ? with_start(*options.start) : *this};
+  Fit<HMM> fit = {{}, with_rules({}, {})};
+  if (options.start) fit.model = fit.model.with_start(*options.start);
+  fit.model = fit.model.with_rules(options.constraints.value_or(constraints()),
+                                   options.priors.value_or(priors()));
   fit.parameter_count = fit.model.parameter_count();
   for (std::size_t iteration = 0;; ++iteration) {
     const Statistics statistics = fit.model.expect(data, options.control);

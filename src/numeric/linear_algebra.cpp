@@ -3,6 +3,8 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <Eigen/LU>
+#include <algorithm>
+#include <cmath>
 
 namespace markovkit::detail {
 namespace {
@@ -47,6 +49,69 @@ void solve(std::span<double> matrix, std::span<double> vector) {
   Eigen::Map<Eigen::VectorXd> x(vector.data(), static_cast<Eigen::Index>(vector.size()));
   x = Eigen::PartialPivLU<Matrix>(Matrix{transposed(matrix, vector.size()).transpose()})
           .solve(Eigen::VectorXd{x});
+}
+
+void solve_positive(std::span<double> matrix, std::span<double> vector) {
+  const std::size_t size = vector.size();
+  std::vector<double> scales(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    const double diagonal = matrix[i * (size + 1)];
+    scales[i] = diagonal > 0 ? 1 / std::sqrt(diagonal) : 0;
+  }
+  for (std::size_t i = 0; i < size; ++i) {
+    vector[i] *= scales[i];
+    for (std::size_t j = 0; j < size; ++j) {
+      // The margin on the diagonal keeps a matrix that rounding has made singular solvable.
+      matrix[i * size + j] = i == j ? 1 + 1e-15 : matrix[i * size + j] * scales[i] * scales[j];
+    }
+  }
+  if (size > 0) solve(matrix, vector);
+  for (std::size_t i = 0; i < size; ++i) vector[i] *= scales[i];
+}
+
+std::vector<double> multiply(std::span<const double> left, std::span<const double> right,
+                             std::size_t inner) {
+  const std::size_t columns = right.size() / inner;
+  std::vector<double> product(left.size() / inner * columns);
+  for (std::size_t at = 0; at < left.size(); ++at) {
+    double* row = product.data() + at / inner * columns;
+    const double* other = right.data() + at % inner * columns;
+    const double factor = left[at];
+    if (factor == 0) continue;
+    for (std::size_t j = 0; j < columns; ++j) row[j] += factor * other[j];
+  }
+  return product;
+}
+
+std::vector<double> diagonalize(std::span<double> matrix, std::size_t size) {
+  auto view = transposed(matrix, size);
+  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(Matrix{view});
+  view = eigen.eigenvectors();
+  return {eigen.eigenvalues().begin(), eigen.eigenvalues().end()};
+}
+
+std::vector<std::size_t> row_reduce(std::span<double> matrix, std::size_t columns) {
+  std::vector<std::size_t> pivots;
+  const std::size_t rows = columns == 0 ? 0 : matrix.size() / columns;
+  const auto row = [&](std::size_t i) { return matrix.subspan(i * columns, columns); };
+  for (std::size_t column = 0; column < columns && pivots.size() < rows; ++column) {
+    const std::size_t next = pivots.size();
+    std::size_t best = next;
+    for (std::size_t i = next; i < rows; ++i) {
+      if (std::abs(row(i)[column]) > std::abs(row(best)[column])) best = i;
+    }
+    const double pivot = row(best)[column];
+    if (std::abs(pivot) < 1e-7) continue;
+    if (best != next) std::ranges::swap_ranges(row(best), row(next));
+    for (double& value : row(next)) value /= pivot;
+    for (std::size_t i = 0; i < rows; ++i) {
+      const double factor = row(i)[column];
+      if (i == next || factor == 0) continue;
+      for (std::size_t j = column; j < columns; ++j) row(i)[j] -= factor * row(next)[j];
+    }
+    pivots.push_back(column);
+  }
+  return pivots;
 }
 
 }  // namespace markovkit::detail

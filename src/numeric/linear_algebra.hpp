@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <vector>
 
 /// Small dense factorisations. Matrices are row-major, `size` x `size`, and overwritten in place.
 namespace markovkit::detail {
@@ -16,5 +17,20 @@ std::size_t raise_eigenvalues(std::span<double> matrix, std::size_t size, double
 
 /// Overwrites `vector` with the solution x of matrix x = vector.
 void solve(std::span<double> matrix, std::span<double> vector);
+
+/// The same for a symmetric matrix that is positive definite at any scale of its rows. An unknown
+/// whose row is zero is set to zero.
+void solve_positive(std::span<double> matrix, std::span<double> vector);
+
+/// The product of two matrices, the left with `inner` columns and the right with as many rows.
+std::vector<double> multiply(std::span<const double> left, std::span<const double> right,
+                             std::size_t inner);
+
+/// The rising eigenvalues of a symmetric matrix, whose rows become the eigenvectors.
+std::vector<double> diagonalize(std::span<double> matrix, std::size_t size);
+
+/// Brings a matrix of small whole numbers, of any height, to reduced row echelon form. Returns the
+/// column of each pivot.
+std::vector<std::size_t> row_reduce(std::span<double> matrix, std::size_t columns);
 
 }  // namespace markovkit::detail

@@ -7,6 +7,7 @@
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "numeric/linear_algebra.hpp"
+#include "parameters/distributions.hpp"
 #include "transition/edges.hpp"
 #include "transition/stationary.hpp"
 
@@ -51,9 +52,22 @@ void maximize_row(std::span<const double> counts, std::span<const double> pulls,
   set_proportional(row, row);
 }
 
+/// Counts whose objective has the same slope at `row` as the counts and the pulls have together.
+void fold_pulls(std::span<const double> pulls, std::span<const double> row,
+                std::span<double> counts) {
+  // A constant can be added to a row's pulls. The least that keeps the counts positive distorts the
+  // curvature least.
+  double offset = -std::inner_product(pulls.begin(), pulls.end(), row.begin(), 0.0);
+  for (std::size_t k = 0; k < row.size(); ++k) {
+    if (row[k] > 0) offset = std::max(offset, -pulls[k] - counts[k] / (2 * row[k]));
+  }
+  for (std::size_t k = 0; k < row.size(); ++k)
+    counts[k] = std::max(counts[k] + row[k] * (pulls[k] + offset), 0.0);
+}
+
 /// The best transitions if the start's term were linear in them.
 std::vector<double> propose(const StationaryChain& chain, std::span<const double> counts,
-                            std::span<const double> start_counts) {
+                            std::span<const double> start_counts, const ArrayRules& rules) {
   const Transitions& transitions = chain.transitions;
   std::vector<double> pulls(counts.size());
   if (transitions.states() <= most_states_to_solve) {
@@ -65,6 +79,15 @@ std::vector<double> propose(const StationaryChain& chain, std::span<const double
   }
   std::vector<double> proposal(transitions.probabilities().begin(),
                                transitions.probabilities().end());
+  if (rules.constrained()) {
+    std::vector<double> folded(counts.begin(), counts.end());
+    for (std::size_t from = 0; from < transitions.states(); ++from) {
+      fold_pulls(row_of(transitions, pulls, from), row_of(transitions, proposal, from),
+                 row_of(transitions, folded, from));
+    }
+    set_proportions(rules, folded, transitions.offsets(), proposal);
+    return proposal;
+  }
   for (std::size_t from = 0; from < transitions.states(); ++from) {
     maximize_row(row_of(transitions, counts, from), row_of(transitions, pulls, from),
                  row_of(transitions, proposal, from));
@@ -75,12 +98,10 @@ std::vector<double> propose(const StationaryChain& chain, std::span<const double
 }  // namespace
 
 Transitions estimate_transitions(const Transitions& old, std::span<const double> counts,
-                                 Findings& findings) {
+                                 const ArrayRules& rules, Findings& findings) {
   std::vector<double> probabilities(old.probabilities().begin(), old.probabilities().end());
-  for (std::size_t from = 0; from < old.states(); ++from) {
-    const auto row = row_of(old, probabilities, from);
-    if (!set_proportional(row_of(old, counts, from), row) && row.size() > 1)
-      findings.push_back({Finding::Kind::never_left, from});
+  for (const std::size_t from : set_proportions(rules, counts, old.offsets(), probabilities)) {
+    if (row_of(old, counts, from).size() > 1) findings.push_back({Finding::Kind::never_left, from});
   }
   return old.with_probabilities(std::move(probabilities));
 }
@@ -105,8 +126,9 @@ std::vector<double> stationary_sensitivity(const StationaryChain& chain,
 }
 
 StationaryChain estimate_stationary(StationaryChain old, std::span<const double> counts,
-                                    std::span<const double> start_counts, Findings& findings) {
-  estimate_transitions(old.transitions, counts, findings);
+                                    std::span<const double> start_counts, const ArrayRules& rules,
+                                    Findings& findings) {
+  estimate_transitions(old.transitions, counts, rules, findings);
   const auto objective = [&](const StationaryChain& chain) {
     return weighted_logs(counts, chain.transitions.probabilities()) +
            weighted_logs(start_counts, chain.distribution);
@@ -115,7 +137,7 @@ StationaryChain estimate_stationary(StationaryChain old, std::span<const double>
   double value = objective(best);
   double first_gain = 0;
   for (int round = 0; round < 20; ++round) {
-    std::vector<double> proposal = propose(best, counts, start_counts);
+    std::vector<double> proposal = propose(best, counts, start_counts, rules);
     const double before = value;
     for (int halving = 0; halving < 12; ++halving) {
       Transitions transitions = best.transitions.with_probabilities(proposal);

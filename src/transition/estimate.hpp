@@ -5,12 +5,14 @@
 
 #include "markovkit/finding.hpp"
 #include "markovkit/transitions.hpp"
+#include "parameters/rules.hpp"
 
 namespace markovkit::detail {
 
-/// Rows proportional to the counts of their edges. A row without counts is kept and reported.
+/// Rows as nearly proportional to the counts of their edges as the constraints allow. A row without
+/// counts is kept and reported.
 Transitions estimate_transitions(const Transitions& old, std::span<const double> counts,
-                                 Findings& findings);
+                                 const ArrayRules& rules, Findings& findings);
 
 struct StationaryChain {
   Transitions transitions;
@@ -20,7 +22,8 @@ struct StationaryChain {
 /// The same when the start is the stationary distribution, so that `start_counts` bear on the
 /// transitions too. There is no closed form; this climbs from `old` and never ends below it.
 StationaryChain estimate_stationary(StationaryChain old, std::span<const double> counts,
-                                    std::span<const double> start_counts, Findings& findings);
+                                    std::span<const double> start_counts, const ArrayRules& rules,
+                                    Findings& findings);
 
 /// The vector h for which the derivative of sum_k start_counts[k] log distribution[k] with respect
 /// to the transition from i to j is distribution[i] h[j], for changes that keep the row sums.

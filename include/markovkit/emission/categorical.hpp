@@ -17,7 +17,7 @@ class Categorical final : public Emission {
   std::size_t columns() const override { return 1; }
   Parameters parameters() const override;
   std::span<const Symbol> symbols() const override;
-  std::size_t parameter_count() const override;
+  std::vector<ArraySpec> arrays() const override;
 
   std::optional<std::size_t> find(const Symbol& symbol) const override;
   bool symbols_are_indices() const override;
@@ -31,7 +31,12 @@ class Categorical final : public Emission {
   void accumulate(const Block& block, const double* weights,
                   std::span<double> statistics) const override;
   std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
+                                           const detail::Rules& rules,
                                            Findings& findings) const override;
+  std::vector<std::vector<double>> gradient(std::span<const double> statistics,
+                                            const detail::Rules& rules) const override;
+  std::vector<Evidence> evidence(std::span<const double> statistics,
+                                 const detail::Rules& rules) const override;
   void sample(std::span<const std::int32_t> states, Random& random, double* out) const override;
 
  private:

@@ -27,7 +27,7 @@ class GaussianMixture final : public Emission {
   std::size_t states() const override { return weights_.shape()[0]; }
   std::size_t columns() const override;
   Parameters parameters() const override;
-  std::size_t parameter_count() const override;
+  std::vector<ArraySpec> arrays() const override;
 
   std::size_t cost() const override;
   std::size_t note_lines() const override { return weights_.size(); }
@@ -38,7 +38,13 @@ class GaussianMixture final : public Emission {
   void accumulate(const Block& block, const double* weights,
                   std::span<double> statistics) const override;
   std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
+                                           const detail::Rules& rules,
                                            Findings& findings) const override;
+  std::vector<std::vector<double>> gradient(std::span<const double> statistics,
+                                            const detail::Rules& rules) const override;
+  std::vector<Evidence> evidence(std::span<const double> statistics,
+                                 const detail::Rules& rules) const override;
+  double log_prior(const detail::Rules& rules) const override;
   void sample(std::span<const std::int32_t> states, Random& random, double* out) const override;
 
  private:

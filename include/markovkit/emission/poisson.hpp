@@ -16,7 +16,7 @@ class Poisson final : public Emission {
   std::size_t states() const override { return rates_.shape()[0]; }
   std::size_t columns() const override { return rates_.size() / states(); }
   Parameters parameters() const override;
-  std::size_t parameter_count() const override { return rates_.size(); }
+  std::vector<ArraySpec> arrays() const override;
 
   bool accepts(const Block& block) const override;
   std::string objection(double value) const override;
@@ -26,7 +26,13 @@ class Poisson final : public Emission {
   void accumulate(const Block& block, const double* weights,
                   std::span<double> statistics) const override;
   std::shared_ptr<const Emission> maximize(std::span<const double> statistics,
+                                           const detail::Rules& rules,
                                            Findings& findings) const override;
+  std::vector<std::vector<double>> gradient(std::span<const double> statistics,
+                                            const detail::Rules& rules) const override;
+  std::vector<Evidence> evidence(std::span<const double> statistics,
+                                 const detail::Rules& rules) const override;
+  double log_prior(const detail::Rules& rules) const override;
   void sample(std::span<const std::int32_t> states, Random& random, double* out) const override;
 
  private:

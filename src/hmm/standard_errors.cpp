@@ -1,0 +1,115 @@
+#include "hmm/standard_errors.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/values.hpp"
+#include "hmm/parameters.hpp"
+#include "parameters/information.hpp"
+#include "transition/stationary.hpp"
+
+namespace markovkit {
+
+namespace detail {
+namespace {
+
+constexpr std::size_t most_states_for_shares = 512;
+/// In the units of `Emission::cost`: about a twentieth of a second.
+constexpr double cheap_work = 3e8;
+constexpr double work_to_start_a_pass = 1e5;
+constexpr std::size_t most_cheap_parameters = 200;
+
+std::vector<Derived> derived_names(const HMM& model, bool with_shares) {
+  const std::size_t array = model.emission().arrays().size();
+  const auto offsets = model.transitions().offsets();
+  std::vector<Derived> all;
+  for (std::size_t state = 0; state < model.states() && with_shares; ++state) {
+    all.push_back({fmt::format("stationary[{}]", state), 0, 1, array, 0, offsets.back()});
+  }
+  for (std::size_t state = 0; state < model.states(); ++state) {
+    all.push_back({fmt::format("durations[{}]", state), 1, infinity, array, offsets[state],
+                   offsets[state + 1]});
+  }
+  return all;
+}
+
+std::vector<double> derived_values(const HMM& model) {
+  std::vector<double> values;
+  if (const auto shares = long_run_shares(model)) values.assign(shares->begin(), shares->end());
+  for (std::size_t state = 0; state < model.states(); ++state) {
+    values.push_back(expected_duration(model, state));
+  }
+  return values;
+}
+
+}  // namespace
+
+double expected_duration(const HMM& model, std::size_t state) {
+  // Summing the moves away keeps the digits that one minus the move to itself would lose.
+  const Transitions& transitions = model.transitions();
+  double away = 0;
+  for (auto edge = transitions.offsets()[state]; edge < transitions.offsets()[state + 1]; ++edge) {
+    if (transitions.targets()[edge] != state) away += transitions.probabilities()[edge];
+  }
+  const double ends = model.end().empty() ? 0 : model.end()[state];
+  return 1 / (ends + (1 - ends) * away);
+}
+
+std::optional<Array<double>> long_run_shares(const HMM& model) {
+  if (!model.end().empty()) return {};
+  if (model.start_rule() == StartRule::stationary) return model.start();
+  if (model.states() > most_states_for_shares) return {};
+  return unique_stationary(model.transitions());
+}
+
+std::optional<Sequences> copy_if_errors_are_cheap(const HMM& model, const Sequences& data) {
+  const auto per_row = static_cast<double>(model.states() * model.emission().cost() +
+                                           model.transitions().edge_count());
+  const double pass = work_to_start_a_pass + per_row * static_cast<double>(data.rows());
+  const std::size_t count = model.parameter_count();
+  // The copy must be small too, however few parameters are free.
+  const auto passes = static_cast<double>(std::max<std::size_t>(2 * count, 32));
+  if (count > most_cheap_parameters || passes * pass > cheap_work) return {};
+  std::vector<double> values(data.rows() * data.columns());
+  for_each_value(data, [&](std::size_t index, double value) { values[index] = value; });
+  std::vector<std::size_t> lengths(data.size());
+  for (std::size_t k = 0; k < lengths.size(); ++k) lengths[k] = data.length(k);
+  Sequences copy(std::move(values), lengths, data.columns());
+  if (data.coded()) copy = copy.with_symbols({data.symbols().begin(), data.symbols().end()});
+  if (!data.labels().empty()) copy = copy.with_labels({data.labels().begin(), data.labels().end()});
+  if (!data.weights().empty())
+    copy = copy.with_weights({data.weights().begin(), data.weights().end()});
+  return copy;
+}
+
+}  // namespace detail
+
+StandardErrors HMM::standard_errors(const Sequences& data,
+                                    const StandardErrorOptions& options) const {
+  const HMM bare = with_rules({}, {});
+  const auto probe_at = [&](const HMM& model, const Statistics& statistics) {
+    return detail::Probe{gradient_of(model, statistics, rules()), detail::derived_values(model)};
+  };
+  const Statistics statistics = expect(data, options.control);
+  const detail::Probe centre = probe_at(bare, statistics);
+  // One E-step may be too short to poll, so the call as a whole reports its progress.
+  const double probes = 2 * static_cast<double>(parameter_count());
+  double done = 0;
+  Control control = options.control;
+  if (control.poll)
+    control.poll = [&](double part) { options.control.poll((done + part) / probes); };
+  const auto probe = [&](const detail::Layout& layout) {
+    if (control.poll) control.poll(0);
+    const HMM model = with_layout(bare, layout);
+    const Statistics nearby = model.expect(data, control);
+    ++done;
+    return probe_at(model, nearby);
+  };
+  return detail::observed_errors(
+      {detail::layout_of(*this), rules(), evidence_of(*this, statistics, rules()),
+       detail::derived_names(*this, centre.derived.size() > states()), centre, probe},
+      options.level);
+}
+
+}  // namespace markovkit

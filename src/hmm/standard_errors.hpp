@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "markovkit/hmm.hpp"
+
+namespace markovkit::detail {
+
+/// The mean number of steps that a visit to the state lasts; infinite if it never ends.
+double expected_duration(const HMM& model, std::size_t state);
+/// The share of time in each state in the long run. There is none if sequences end or the chain has
+/// several, and none is worked out for a very large chain.
+std::optional<Array<double>> long_run_shares(const HMM& model);
+
+/// A copy of the data that borrows nothing, if standard errors from it would take only a moment.
+std::optional<Sequences> copy_if_errors_are_cheap(const HMM& model, const Sequences& data);
+
+}  // namespace markovkit::detail

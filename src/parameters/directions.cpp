@@ -1,0 +1,193 @@
+#include "parameters/directions.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "numeric/linear_algebra.hpp"
+
+namespace markovkit::detail {
+namespace {
+
+using enum EstimateStatus;
+
+/// Less than this many rows or events count as none. Training only ever approaches zero.
+constexpr double least_count = 0.01;
+constexpr std::size_t most_step_entries = std::size_t{1} << 25U;
+
+/// The entries that move, each with its share. The first is the pivot.
+using Move = std::vector<std::pair<std::size_t, double>>;
+
+std::vector<EstimateStatus> classify(const ParameterArray& array, const ArrayRules& rules,
+                                     const Evidence& evidence) {
+  std::vector<double> rows = evidence.rows;
+  std::vector<double> floored(array.size());
+  std::ranges::copy(evidence.floored, floored.begin());
+  rules.pool(rows);
+  rules.pool(floored);
+  const Domain domain = array.spec.domain;
+  const bool closed = domain == Domain::non_negative || domain == Domain::probability ||
+                      domain == Domain::distribution;
+  std::vector<EstimateStatus> statuses;
+  for (std::size_t k = 0; k < array.size(); ++k) {
+    const double value = array.values[rules.leader(k)];
+    const double room = domain == Domain::probability ? std::min(value, 1 - value) : value;
+    statuses.push_back(rules.fixed(k)                           ? fixed
+                       : floored[k] > 0                         ? floor
+                       : rows[k] < least_count                  ? undetermined
+                       : closed && rows[k] * room < least_count ? boundary
+                                                                : estimated);
+  }
+  return statuses;
+}
+
+void check_count(std::size_t count, const ParameterArray& array) {
+  if (count > most_free_parameters || count * array.size() > most_step_entries) {
+    fail("{} has too many entries for standard errors, which take up to {} free parameters",
+         array.spec.name, most_free_parameters);
+  }
+}
+
+/// The entries that take each of a cluster's variables.
+std::vector<Move> groups_of(const Cluster& cluster) {
+  std::vector<Move> groups(cluster.variables);
+  cluster.for_each_free(
+      [&](auto entry, auto variable) { groups[variable].emplace_back(entry, 1); });
+  return groups;
+}
+
+/// Moves that keep the rows' sums. The largest probabilities make up for the others' changes.
+void add_balanced(const Cluster& cluster, const ParameterArray& array, std::vector<Move>& moves) {
+  const std::size_t size = cluster.variables;
+  check_count(moves.size() + size - std::min(size, cluster.blocks.size()), array);
+  std::vector<Move> groups = groups_of(cluster);
+  std::ranges::stable_sort(groups, std::greater(),
+                           [&](const Move& group) { return array.values[group[0].first]; });
+  std::vector<double> sums(cluster.blocks.size() * size);
+  for (std::size_t column = 0; column < size; ++column) {
+    for (const auto& member : groups[column]) {
+      const auto block =
+          std::ranges::upper_bound(array.offsets, member.first) - array.offsets.begin() - 1;
+      const auto row = std::ranges::lower_bound(cluster.blocks, block) - cluster.blocks.begin();
+      ++sums[row * size + column];
+    }
+  }
+  const std::vector<std::size_t> balancing = row_reduce(sums, size);
+  for (std::size_t column = 0; column < size; ++column) {
+    if (std::ranges::binary_search(balancing, column)) continue;
+    Move& move = moves.emplace_back(groups[column]);
+    for (std::size_t row = 0; row < balancing.size(); ++row) {
+      const double share = -sums[row * size + column];
+      if (std::abs(share) < 1e-9) continue;
+      for (const auto& member : groups[balancing[row]]) move.emplace_back(member.first, share);
+    }
+  }
+}
+
+std::vector<Move> free_moves(const ParameterArray& array, const ArrayRules& rules,
+                             std::span<const EstimateStatus> statuses) {
+  const auto held = [&](std::size_t k) { return statuses[k] != estimated; };
+  std::vector<Move> moves;
+  if (array.spec.domain == Domain::distribution) {
+    for (const Cluster& cluster : rules.clusters(array.offsets, held)) {
+      add_balanced(cluster, array, moves);
+    }
+    return moves;
+  }
+  moves = groups_of(rules.clusters(even_offsets(array.size(), array.size()), held)[0]);
+  if (rules.constrained() || array.spec.domain != Domain::covariance) return moves;
+  std::erase_if(moves, [&](const Move& move) { return !array.listed(move[0].first); });
+  for (Move& move : moves) {
+    const std::size_t mirror = array.mirror(move[0].first);
+    if (mirror != move[0].first) move.emplace_back(mirror, 1);
+  }
+  return moves;
+}
+
+double information_between(const Move& first, const Move& second, const Evidence& evidence) {
+  double total = 0;
+  for (const auto& [a, left] : first) {
+    for (const auto& [b, right] : second) {
+      if (evidence.between) total += left * right * evidence.between(a, b);
+      if (!evidence.between && a == b) total += left * right * evidence.information[a];
+    }
+  }
+  return total;
+}
+
+/// Empty if the information is singular to rounding, or has overflowed.
+std::vector<std::vector<double>> whiten(const std::vector<Move>& moves, const Evidence& evidence,
+                                        std::size_t entries) {
+  const std::size_t size = moves.size();
+  std::vector<double> scales;
+  scales.reserve(size);
+  for (const Move& move : moves)
+    scales.push_back(1 / std::sqrt(information_between(move, move, evidence)));
+  std::vector<double> matrix(size * size);
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      matrix[i * size + j] = matrix[j * size + i] =
+          information_between(moves[i], moves[j], evidence) * scales[i] * scales[j];
+    }
+  }
+  if (size == 0 || !cholesky(matrix, size)) return {};
+  invert_lower(matrix, size);
+  std::vector<std::vector<double>> steps(size, std::vector<double>(entries));
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      for (const auto& [entry, share] : moves[j])
+        steps[i][entry] += matrix[i * size + j] * scales[j] * share;
+    }
+  }
+  return steps;
+}
+
+/// A probability that cannot move owes that to the rest of its row.
+void mark_unmoved(const ParameterArray& array, const std::vector<Move>& moves,
+                  std::vector<EstimateStatus>& statuses) {
+  std::vector<bool> moved(array.size());
+  for (const Move& move : moves) {
+    for (const auto& member : move) moved[member.first] = true;
+  }
+  for (std::size_t row = 0; row + 1 < array.offsets.size(); ++row) {
+    const std::size_t first = array.offsets[row];
+    const auto own = std::span(statuses).subspan(first, array.offsets[row + 1] - first);
+    const EstimateStatus cause = std::max(std::ranges::max(own), fixed);
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      if (own[k] == estimated && !moved[first + k]) own[k] = cause;
+    }
+    if (own.size() == 1) own[0] = fixed;
+  }
+}
+
+}  // namespace
+
+Directions free_directions(const ParameterArray& array, const ArrayRules& rules,
+                           const Evidence& evidence) {
+  Directions directions = {classify(array, rules, evidence), {}, {}};
+  const std::vector<Move> moves = free_moves(array, rules, directions.statuses);
+  check_count(moves.size(), array);
+  if (array.spec.domain == Domain::distribution) mark_unmoved(array, moves, directions.statuses);
+  directions.steps = whiten(moves, evidence, array.size());
+  if (directions.steps.empty()) std::ranges::replace(directions.statuses, estimated, undetermined);
+  for (std::size_t k = 0; k < directions.steps.size(); ++k) {
+    directions.pivots.push_back(moves[k][0].first);
+  }
+  return directions;
+}
+
+std::vector<double> ceilings(const ParameterArray& array, const ArrayRules& rules) {
+  std::vector<double> all(array.size(), 1);
+  for (std::size_t row = 0; row + 1 < array.offsets.size() && rules.constrained(); ++row) {
+    double left = 1;
+    std::map<std::size_t, double> copies;
+    for (std::size_t k = array.offsets[row]; k < array.offsets[row + 1]; ++k) {
+      if (rules.fixed(k)) left -= array.values[k];
+      ++copies[rules.leader(k)];
+    }
+    for (const auto& [leader, count] : copies) all[leader] = std::min(all[leader], left / count);
+  }
+  for (std::size_t k = 0; k < array.size(); ++k) all[k] = all[rules.leader(k)];
+  return all;
+}
+
+}  // namespace markovkit::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "markovkit/standard_errors.hpp"
+#include "parameters/rules.hpp"
+
+namespace markovkit::detail {
+
+/// Standard errors take two E-steps for each free parameter, and the cube of their number.
+inline constexpr std::size_t most_free_parameters = 2000;
+
+/// The ways in which one array can change while it meets its constraints and leaves alone the
+/// entries that can have no standard error.
+struct Directions {
+  /// By entry. Those that some step moves are `estimated`.
+  std::vector<EstimateStatus> statuses;
+  /// Each has a change for every entry. They are orthonormal in the information that there would be
+  /// if the states were known, which frees them of units and of correlations between columns.
+  std::vector<std::vector<double>> steps;
+  /// For each step, an entry that it moves and no earlier one does.
+  std::vector<std::size_t> pivots;
+};
+
+/// Throws InputError if there are too many.
+Directions free_directions(const ParameterArray& array, const ArrayRules& rules,
+                           const Evidence& evidence);
+
+/// The largest value that each probability of a distribution could take under the constraints.
+std::vector<double> ceilings(const ParameterArray& array, const ArrayRules& rules);
+
+}  // namespace markovkit::detail
