@@ -15,8 +15,9 @@ with_built_package := PYTHONPATH=$(abspath $(BUILD))/python
 tools = $$(command -v ninja >/dev/null && echo CMAKE_GENERATOR=Ninja) \
         $$(command -v ccache >/dev/null && echo CMAKE_CXX_COMPILER_LAUNCHER=ccache)
 configure = env $(tools) cmake -S . --log-level=WARNING $(CMAKE_FLAGS)
-python_flags = -DMARKOVKIT_PYTHON=$$(test -e $(VENV)/.test && echo ON || echo OFF) \
-               -DPython_EXECUTABLE=$(python) --no-warn-unused-cli
+python_flags = $$(test -e $(VENV)/.test \
+                  && echo -DMARKOVKIT_PYTHON=ON -DPython_EXECUTABLE=$(python) \
+                  || echo -DMARKOVKIT_PYTHON=OFF)
 
 .PHONY: all help deps demo everything test bench lint format sanitize clean
 .NOTPARALLEL:
