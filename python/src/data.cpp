@@ -55,7 +55,7 @@ std::pair<std::vector<std::int32_t>, std::vector<Symbol>> alphabet(const Symbols
   for (std::size_t row = 0; row < codes.size(); ++row) {
     codes[row] = static_cast<std::int32_t>(coded.at(row));
   }
-  return {std::move(codes), {coded.symbols().begin(), coded.symbols().end()}};
+  return {std::move(codes), std::vector<Symbol>(coded.symbols().begin(), coded.symbols().end())};
 }
 
 }  // namespace
