@@ -14,19 +14,19 @@ std::array<Array<double>, 4>& spares() {
   return kept;
 }
 
-void keep(Array<double> memory) {
-  if (memory.empty()) return;
-  auto& kept = spares();
-  Array<double>& smallest = *std::ranges::min_element(kept, {}, &Array<double>::size);
-  std::size_t total = memory.size() - smallest.size();
-  for (const Array<double>& spare : kept) total += spare.size();
-  if (memory.size() > smallest.size() && total <= most_kept) smallest = std::move(memory);
-}
-
 }  // namespace
 
 Buffer::~Buffer() {
-  keep(std::move(memory_));
+  Array<double>& smallest = *std::ranges::min_element(spares(), {}, &Array<double>::size);
+  if (memory_.size() > smallest.size()) smallest = std::move(memory_);
+}
+
+void Buffer::trim() {
+  std::size_t total = 0;
+  for (Array<double>& spare : spares()) {
+    if (total + spare.size() > most_kept) spare = {};
+    total += spare.size();
+  }
 }
 
 double* Buffer::reserve(std::size_t size) {
@@ -36,6 +36,7 @@ double* Buffer::reserve(std::size_t size) {
   for (Array<double>& spare : spares()) {
     if (spare.size() >= size && (best == nullptr || spare.size() < best->size())) best = &spare;
   }
+  if (best == nullptr) trim();
   memory_ = best != nullptr ? std::exchange(*best, {}) : Array<double>::uninitialized({size});
   return memory_.data();
 }

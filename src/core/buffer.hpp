@@ -18,6 +18,9 @@ class Buffer {
   /// At least `size` doubles. What was there is lost if the buffer has to grow.
   double* reserve(std::size_t size);
 
+ /// Frees what this thread keeps beyond those 32 MB. Until then one task hands all on to the next.
+  static void trim();
+
  private:
   Array<double> memory_;
 };

@@ -82,7 +82,12 @@ void Workers::run_together(std::size_t count, const std::function<void(std::size
   const std::size_t threads = control_.threads == 1 ? 1 : thread_count(control_);
   if (const std::size_t used = std::min({count, limit, threads}); used > 1) {
     tbb::task_group group;
-    for (std::size_t thread = 1; thread < used; ++thread) group.run(work);
+    for (std::size_t thread = 1; thread < used; ++thread) {
+group.run([&] {
+ work();
+ Buffer::trim();
+ });
+}
     work();
     group.wait();
   } else {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <thread>
 
+#include "core/buffer.hpp"
 #include "markovkit/control.hpp"
 
 namespace markovkit::detail {
@@ -23,8 +24,8 @@ class Workers {
   /// lowest-numbered one is rethrown.
   template <class Task>
   void run(std::size_t count, const Task& task, std::size_t limit = SIZE_MAX) {
-    if (count == 1) return task(std::size_t{0});
-    run_together(count, std::cref(task), limit);
+    count == 1 ? task(std::size_t{0}) : run_together(count, std::cref(task), limit);
+ Buffer::trim();
   }
 
   /// Tasks call this often with the work that they have just done. It throws when they are to stop.

@@ -82,12 +82,12 @@ void Bundle::write_likeliest(const Slice& slice) {
   write_states(slice, states);
 }
 
-void Bundle::write_states(const Slice& slice, const double* states) const {
+void Bundle::write_states(const Slice& slice, double* states) const {
+  std::array<std::int32_t*, kernels::max_width> rows{};
   for (std::size_t lane = 0; lane < slice.active; ++lane) {
-    std::int32_t* out = goal_.states + row_at(streams_[lane], slice.first_step);
-    for (std::size_t step = 0; step < slice.shape.steps; ++step)
-      out[step] = static_cast<std::int32_t>(states[step * width_ + lane]);
+    rows[lane] = goal_.states + row_at(streams_[lane], slice.first_step);
   }
+  kernels::lines().deinterleave_states(lines(slice, states, 1), slice.shape, rows.data());
 }
 
 void Bundle::count(const Slice& slice) {

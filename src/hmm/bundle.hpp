@@ -112,7 +112,7 @@ class Bundle {
   void backward(const Slice& slice);
   void seed_posterior(const Slice& slice, std::size_t lane);
   void write_likeliest(const Slice& slice);
-  void write_states(const Slice& slice, const double* states) const;
+  void write_states(const Slice& slice, double* states) const;
   void count(const Slice& slice);
   void weigh_streams(const Slice& slice, double* data);
   void trace_back(const Slice& slice);
@@ -133,6 +133,7 @@ class Bundle {
 
   // The streams in the lanes.
   std::span<const Stream> streams_;
+  std::array<RowPointer, kernels::max_width> first_rows_;
   std::size_t width_ = 1;
   std::size_t stride_ = 0;
   std::vector<std::size_t> block_starts_;

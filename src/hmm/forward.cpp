@@ -34,6 +34,7 @@ void Bundle::enter() {
                 state < states_ ? start[state] : padding);
   }
   for (std::size_t lane = 0; lane < streams_.size(); ++lane) {
+ first_rows_[lane] = job_.data.values(streams_[lane].sequence);
     for (std::size_t state = 0; state < states_ && streams_[lane].entry != nullptr; ++state) {
       prediction_.values[state * width_ + lane] = streams_[lane].entry[state];
     }
@@ -78,13 +79,15 @@ Bundle::Slice Bundle::forward(std::size_t block, bool keeping) {
 
 void Bundle::gather(Slice& slice) {
   const bool reversed = goal_.direction == Direction::backward;
-  std::array<Position, kernels::max_width> starts;
-  for (std::size_t lane = 0; lane < width_; ++lane) {
-    const Stream& stream = streams_[lane < slice.active ? lane : 0];
-    starts[lane] = {stream.sequence, reversed ? stream.end - slice.first_step - slice.shape.steps
-                                              : stream.begin + slice.first_step};
-  }
   const std::size_t columns = job_.emission.columns();
+  std::array<RowPointer, kernels::max_width> starts;
+  for (std::size_t lane = 0; lane < slice.active; ++lane) {
+    const Stream& stream = streams_[lane];
+    const std::size_t step = reversed ? stream.end - slice.first_step - slice.shape.steps : stream.begin + slice.first_step;
+    starts[lane] = first_rows_[lane];
+    std::visit([=](auto*& row) { row += step * columns; }, starts[lane]);
+  }
+  std::fill(starts.data() + slice.active, starts.data() + width_, starts[0]);
   double* values =
       goal_.statistics != nullptr ? keep(columns + job_.emission.note_lines()) : values_;
   slice.block = job_.observations.gather({starts.data(), width_}, slice.shape.steps, reversed,

@@ -1,13 +1,12 @@
 #include "hmm/observations.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
+
 #include <cmath>
 
 #include "core/fail.hpp"
 #include "core/values.hpp"
-#include "kernels/recursions.hpp"
+
 
 namespace markovkit::detail {
 namespace {
@@ -69,62 +68,21 @@ Observations::Observations(const Sequences& data, const Emission& emission)
     }
     decoded_.push_back(value);
   }
-  if (std::holds_alternative<const std::uint8_t*>(data_->values(0))) {
-    decoded_.resize(Sequences::missing_byte, infinity);
-    decoded_.push_back(missing);
-  }
+  decoded_.resize(round_up(decoded_.size() + 1));
 }
 
-double Observations::decode(double code) const {
-  if (std::isnan(code)) return code;
-  const bool listed = code < static_cast<double>(decoded_.size()) && code == std::floor(code);
-  return listed ? decoded_[static_cast<std::size_t>(code)] : infinity;
-}
-
-template <class T>
-void Observations::convert(const T* from, kernels::Interleaving shape, kernels::Lines values,
-                           std::size_t stream) const {
-  const auto copy = [&](const auto& read) {
-    for (std::size_t column = 0; column < values.count; ++column) {
-      double* to = values[column] + stream;
-      for (std::size_t step = 0; step < shape.steps; ++step)
-        to[step * shape.width] = read(from[step * values.count + column]);
-    }
-  };
-  const double* table = decoded_.data();
-  if (!data_->coded()) {
-    copy([](T value) { return static_cast<double>(value); });
-  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
-    copy([table](T code) { return table[code]; });
-  } else if constexpr (std::is_integral_v<T>) {
-    copy([table, size = decoded_.size()](T code) {
-      return static_cast<std::size_t>(code) < size ? table[code] : code < 0 ? missing : infinity;
-    });
-  } else {
-    copy([this](T code) { return decode(as_number(code, true)); });
-  }
-}
-
-Block Observations::gather(std::span<const Position> starts, std::size_t steps, bool reversed,
+Block Observations::gather(std::span<const RowPointer> starts, std::size_t steps, bool reversed,
                            kernels::Lines values) const {
   const kernels::Interleaving shape = {steps, starts.size()};
-  std::array<const double*, kernels::max_width> plain{};
-  for (std::size_t stream = 0; stream < shape.width; ++stream) {
-    std::visit(
-        [&]<class T>(const T* first) {
-          first += starts[stream].step * values.count;
-          if constexpr (std::is_same_v<T, double>) {
-            if (!data_->coded()) plain[stream] = first;
-          }
-          if (plain[stream] == nullptr) convert(first, shape, values, stream);
-        },
-        data_->values(starts[stream].sequence));
-  }
-  if (plain[0] != nullptr) kernels::lines().interleave(plain.data(), shape, values);
+  kernels::lines().interleave(starts.data(), shape, values);
   if (reversed) reverse_steps(shape, values);
   for (std::size_t column = 0; column < values.count; ++column) {
     std::fill(values[column] + steps * shape.width, values[column] + values.rows,
               values[column][0]);
+  }
+  if (data_->coded()) {
+    const bool bytes = std::holds_alternative<const std::uint8_t*>(starts[0]);
+    kernels::lines().decode(values, decoded_.data(), data_->symbols().size(), bytes ? Sequences::missing_byte : missing);
   }
   const kernels::Finiteness finiteness = kernels::lines().finiteness(values);
   const Block block = {values.data, values.rows, values.stride,
@@ -136,11 +94,13 @@ Block Observations::gather(std::span<const Position> starts, std::size_t steps, 
 std::string Observations::objection(double stored) const {
   const auto known = emission_.symbols();
   if (data_->coded()) {
-    if (std::isfinite(decode(stored))) return emission_.objection(decode(stored));
+    
     if (stored >= static_cast<double>(data_->symbols().size()) || stored != std::floor(stored)) {
       return fmt::format("the code {} stands for no symbol", stored);
     }
-    const std::string symbol = to_string(data_->symbols()[static_cast<std::size_t>(stored)]);
+    const auto code = static_cast<std::size_t>(stored);
+    if (std::isfinite(decoded_[code])) return emission_.objection(decoded_[code]);
+    const std::string symbol = to_string(data_->symbols()[code]);
     if (!known.empty()) return unknown_symbol(symbol, known);
     return fmt::format("\"{}\" is not a number; a {} emission needs numbers", symbol,
                        to_string(emission_.family()));

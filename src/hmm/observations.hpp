@@ -10,12 +10,6 @@
 
 namespace markovkit::detail {
 
-/// A step of a sequence.
-struct Position {
-  std::size_t sequence = 0;
-  std::size_t step = 0;
-};
-
 /// Data as one emission reads them. Values are checked as they are gathered, so good data are read
 /// once and bad data are searched only after a block has failed.
 class Observations {
@@ -27,16 +21,12 @@ class Observations {
 
   const Sequences& data() const { return *data_; }
 
-  /// Interleaves `steps` rows from each position into `values`, last first if `reversed`, and fills
+  /// Interleaves `steps` rows from each start into `values`, last first if `reversed`, and fills
   /// the lines up. Throws InputError, about the first bad value of all the data, if one is bad.
-  Block gather(std::span<const Position> starts, std::size_t steps, bool reversed,
+  Block gather(std::span<const RowPointer> starts, std::size_t steps, bool reversed,
                kernels::Lines values) const;
 
  private:
-  template <class T>
-  void convert(const T* from, kernels::Interleaving shape, kernels::Lines values,
-               std::size_t stream) const;
-  double decode(double code) const;
   std::string objection(double stored) const;
   [[noreturn]] void reject() const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 namespace markovkit::detail {
 namespace {
@@ -16,6 +17,8 @@ constexpr std::size_t join_bytes = std::size_t{24} << 20U;
 constexpr std::size_t most_joins = 16384;
 /// A forward pass of this size stays in the second-level cache.
 constexpr std::size_t cache_bytes = std::size_t{768} << 10U;
+
+constexpr std::size_t shared_cache_bytes = std::size_t{4} << 20U;
 
 /// The sequences that are long enough to be worth cutting.
 struct LongSequences {
@@ -53,34 +56,60 @@ std::size_t task_count(const Job& job, const Goal& goal, const Geometry& geometr
   return std::bit_floor(static_cast<std::size_t>(std::max(tasks, 1.0)));
 }
 
-/// The steps in which the filter forgets where it started, tried at a few places of one sequence by
-/// starting at two distances before each. 0 if it takes more than `limit`.
-std::size_t steps_to_forget(const Job& job, std::size_t sequence, std::size_t limit) {
-  const std::size_t states = job.chain.states();
-  const std::size_t places = std::max<std::size_t>(kernels::lines().lanes / 2, 2);
-  const std::size_t length = job.data.length(sequence);
-  const std::vector<double> anywhere(states);
-  auto exits = Array<double>::uninitialized({2 * places, states});
-  Bundle bundle(job, {});
-  for (std::size_t steps = 16; steps <= limit; steps *= 2) {
-    std::vector<Stream> streams;
-    for (std::size_t k = 0; k < 2 * places; ++k) {
-      const std::size_t end = 2 * steps + (length - 2 * steps) / places * (k / 2 + 1) - 1;
-      // The odd step between the two starts exposes a periodic chain.
-      streams.push_back({.sequence = sequence,
-                         .begin = end - steps - (k % 2) * (steps / 4 + 1),
-                         .end = end,
-                         .entry = anywhere.data(),
-                         .exit = exits.row(k).data()});
+/// Finds how many steps the filter takes to forget where it started, by starting it at two
+/// distances before each of some places in one sequence.
+class Pilot {
+ public:
+  Pilot(const Job& job, std::size_t sequence)
+      : bundle_(job, {}), sequence_(sequence), length_(job.data.length(sequence)), anywhere_(job.chain.states()),
+        exits_(Array<double>::uninitialized({std::max<std::size_t>(kernels::lines().lanes, 4), job.chain.states()})) {}
+
+  /// The most steps that any place needs, or 0 if the first places need more than `limit`. Places
+  /// are added until about `budget` rows have been run, since some regimes forget more slowly.
+  std::size_t steps_to_forget(std::size_t limit, std::size_t budget) {
+    std::size_t steps = 16;
+    while (!forgets(0, steps)) {
+      if ((steps += steps / 2) > limit) return 0;
     }
-    bundle.run(streams);
-    bool forgotten = true;
-    for (std::size_t k = 0; k < places; ++k)
-      forgotten = forgotten && agree(exits.row(2 * k), exits.row(2 * k + 1));
-    if (forgotten) return steps;
+    for (std::size_t group = 1; group < most_groups && rows_run_ < budget; ++group) {
+      // A place that needs far more, such as a long gap, is cheaper to mend afterwards.
+      for (std::size_t more = steps; more <= std::min(limit, 4 * steps); more += more / 2) {
+        if (!forgets(group, more)) continue;
+        steps = more;
+        break;
+      }
+    }
+    return steps;
   }
-  return 0;
-}
+
+ private:
+  static constexpr std::size_t most_groups = 32;
+
+  bool forgets(std::size_t group, std::size_t steps) {
+    const std::size_t count = exits_.shape()[0];
+    std::vector<Stream> streams;
+    for (std::size_t k = 0; k < count; ++k) {
+      // Multiples of the golden ratio spread evenly, however many are used.
+      const std::size_t place = (group * count + k) / 2 + 1;
+      const double fraction = std::fmod(static_cast<double>(place) * std::numbers::phi, 1.0);
+      const std::size_t end = 2 * steps + static_cast<std::size_t>(fraction * static_cast<double>(length_ - 2 * steps));
+      // The odd distance between the two starts exposes a periodic chain.
+      streams.push_back({.sequence = sequence_, .begin = end - steps - (k % 2) * (steps / 4 | 1U), .end = end,
+                         .entry = anywhere_.data(), .exit = exits_.row(k).data()});
+      rows_run_ += streams.back().length();
+    }
+    bundle_.run(streams);
+    for (std::size_t k = 0; k < count; k += 2) {
+      if (!agree(exits_.row(k), exits_.row(k + 1))) return false;
+    }
+    return true;
+  }
+
+  Bundle bundle_;
+  std::size_t sequence_, length_, rows_run_ = 0;
+  std::vector<double> anywhere_;
+  Array<double> exits_;
+};
 
 /// Long enough that warm-ups cost little, and short enough to fill the tasks and stay in cache.
 std::size_t choose_length(const Job& job, const Goal& goal, const Geometry& geometry,
@@ -89,8 +118,10 @@ std::size_t choose_length(const Job& job, const Goal& goal, const Geometry& geom
   std::size_t length = job.data.rows() / (width * plan.tasks);
   if (goal.two_sided)
     length = std::min(length, std::max<std::size_t>(geometry.steps_within(cache_bytes), 256));
-  length = std::max(
-      length, std::min(16 * plan.warm_up, rows / (width * std::min<std::size_t>(plan.tasks, 2))));
+  // Beyond the last level of cache, memory costs more than warm-ups do.
+  const std::size_t cached = goal.two_sided ? geometry.steps_within(shared_cache_bytes) : SIZE_MAX;
+  const std::size_t thrifty = std::clamp(cached, 6 * plan.warm_up, 24 * plan.warm_up);
+  length = std::max(length, std::min(thrifty, rows / (width * std::min<std::size_t>(plan.tasks, 2))));
   if (goal.two_sided)
     length = std::min(length,
                       std::max(geometry.steps_within(Geometry::history_bytes), 4 * plan.warm_up));
@@ -116,8 +147,10 @@ Plan::Plan(const Job& job, const Goal& goal) {
     // A chain that never forgets then wastes a fraction of one pass on finding that out.
     const std::size_t limit =
         std::min(long_ones.rows / (16 * max_lanes), data.length(long_ones.longest) / 16);
-    warm_up =
-        2 * steps_to_forget(job, long_ones.longest, std::clamp<std::size_t>(limit, 32, 32768));
+    const std::size_t steps = Pilot(job, long_ones.longest).steps_to_forget(
+   std::clamp<std::size_t>(limit, 36, 32768), long_ones.rows / (goal.two_sided ? 24 : 64));
+   warm_up = steps + steps / 2;  // The margin makes a wrong guess rare.
+    if (getenv("DBG")) fprintf(stderr,"warm %zu tasks %zu\n", warm_up, tasks);
     // Two sweeps and a pass in lanes beat going through a few sequences forward and back alone.
     const bool sweep = goal.two_sided && long_ones.count <= 2 && tasks >= 4;
     if (warm_up > 0 || sweep)

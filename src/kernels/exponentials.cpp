@@ -39,22 +39,42 @@ void shift(Lines logs, double* shifts) {
   });
 }
 
-void shift_and_exponentiate(ConstLines logs, double* shifts, double* out) {
-  find_shifts(logs, shifts);
-  for_each_vector(logs, [=](size_t at, size_t row) HWY_ATTR {
-    const Vector shifted = Sub(Load(full, logs.data + at), Load(full, shifts + row));
-    Store(exp_of_nonpositive(shifted), full, out + at);
+constexpr size_t tile_vectors = many_registers ? 8 : 4;
+
+/// Writes exp(logs - shifts), which may overwrite the logs.
+HWY_FLATTEN void exponentiate(ConstLines logs, const double* shifts, double* out) {
+  for_each_row_tile<tile_vectors>(logs.rows, [=](size_t row, auto vectors) HWY_ATTR {
+    for (size_t at = row; at < logs.count * logs.stride; at += logs.stride) {
+      Vector x[decltype(vectors)::value];
+      for (size_t k = 0; k < vectors; ++k) {
+        x[k] = Sub(Load(full, logs.data + at + k * lanes), Load(full, shifts + row + k * lanes));
+      }
+      exp_of_nonpositive(x);
+      for (size_t k = 0; k < vectors; ++k) Store(x[k], full, out + at + k * lanes);
+    }
   });
 }
 
-void split_logs(Lines logs, double* exponents) {
-  for_each_vector(logs, [=](size_t at, size_t) HWY_ATTR {
-    const Vector x = Load(full, logs.data + at);
-    const Vector exponent = Round(Mul(x, Set(full, std::numbers::log2e)));
-    // Beyond 2^53 a log has no fraction left, and the remainder is rounding noise or NaN.
-    const Vector rest = minus_log_twos(x, exponent);
-    Store(exp_near_zero(IfThenElseZero(Lt(Abs(rest), Set(full, 0.7)), rest)), full, logs.data + at);
-    Store(exponent, full, exponents + at);
+void shift_and_exponentiate(ConstLines logs, double* shifts, double* out) {
+  find_shifts(logs, shifts);
+  exponentiate(logs, shifts, out);
+}
+
+HWY_FLATTEN void split_logs(Lines logs, double* exponents) {
+  for_each_row_tile<tile_vectors>(logs.rows, [=](size_t row, auto vectors) HWY_ATTR {
+    for (size_t at = row; at < logs.count * logs.stride; at += logs.stride) {
+      Vector rests[decltype(vectors)::value];
+      for (size_t k = 0; k < vectors; ++k) {
+        const Vector x = Load(full, logs.data + at + k * lanes);
+        const Vector exponent = Round(Mul(x, Set(full, std::numbers::log2e)));
+        Store(exponent, full, exponents + at + k * lanes);
+        // Beyond 2^53 a log has no fraction left, and the remainder is rounding noise or NaN.
+        const Vector rest = minus_log_twos(x, exponent);
+        rests[k] = IfThenElseZero(Lt(Abs(rest), Set(full, 0.7)), rest);
+      }
+      exp_near_zero(rests);
+      for (size_t k = 0; k < vectors; ++k) Store(rests[k], full, logs.data + at + k * lanes);
+    }
   });
 }
 
@@ -77,21 +97,21 @@ void join(ConstLines mantissas, const double* exponents, double least, double* o
 }
 
 void mix(Lines components, const double* log_weights, double* out) {
-  for (size_t row = 0; row < components.rows; row += lanes) {
-    const auto weighted = [&](size_t line) HWY_ATTR {
-      return Add(Load(full, components[line] + row), Set(full, log_weights[line]));
-    };
-    Vector largest = weighted(0);
-    for (size_t line = 1; line < components.count; ++line) largest = Max(largest, weighted(line));
-    const Vector shift = finite_or_zero(full, largest);
-    Vector sum = Zero(full);
-    for (size_t line = 0; line < components.count; ++line) {
-      const Vector term = exp_of_nonpositive(Sub(weighted(line), shift));
-      Store(term, full, components[line] + row);
-      sum = Add(sum, term);
+  for (size_t line = 0; line < components.count; ++line) {
+    const Vector log_weight = Set(full, log_weights[line]);
+    for (double* x = components[line]; x < components[line] + components.rows; x += lanes) {
+      Store(Add(Load(full, x), log_weight), full, x);
     }
-    sum = Max(sum, Set(full, 1.0));  // Changes only a row that every component rules out.
-    Store(Add(largest, Log(full, sum)), full, out + row);
+  }
+  shift_and_exponentiate(components, out, components.data);
+  for (size_t row = 0; row < components.rows; row += lanes) {
+    Vector sum = Zero(full);
+    for (size_t line = 0; line < components.count; ++line) sum = Add(sum, Load(full, components[line] + row));
+    // The sum is at least one, unless every component rules the row out.
+    const auto possible = Gt(sum, Zero(full));
+    sum = Max(sum, Set(full, 1.0));
+    const Vector density = Add(Load(full, out + row), Log(full, sum));
+    Store(IfThenElse(possible, density, Set(full, -infinity)), full, out + row);
     const Vector inverse = Div(Set(full, 1.0), sum);
     for (size_t line = 0; line < components.count; ++line) {
       Store(Mul(Load(full, components[line] + row), inverse), full, components[line] + row);

@@ -57,35 +57,83 @@ class StreamOrder {
   size_t lines_, stride_, width_, row_, line_ = 0;
 };
 
-void interleave(const double* const* streams, Interleaving shape, Lines lines) {
-  if (shape.width == 1) {
-    return transpose(streams[0], lines.count, shape.steps, lines.count, lines.data, lines.stride);
+/// A vector of stored values as doubles.
+template <class T>
+HWY_INLINE Vector load_as_doubles(const T* from) {
+  const auto stored = LoadU(Rebind<T, Full>(), from);
+  if constexpr (std::is_same_v<T, double>) {
+    return stored;
+  } else if constexpr (sizeof(T) == sizeof(double)) {
+    return ConvertTo(full, stored);
+  } else if constexpr (sizeof(T) == 1) {
+    return PromoteTo(full, PromoteTo(Rebind<std::int32_t, Full>(), stored));
+  } else {
+    return PromoteTo(full, stored);
   }
+}
+
+template <class T>
+HWY_INLINE void store_as(Vector x, T* to) {
+  if constexpr (std::is_same_v<T, double>) {
+    StoreU(x, full, to);
+  } else {
+    StoreU(DemoteTo(Rebind<T, Full>(), x), Rebind<T, Full>(), to);
+  }
+}
+
+template <class T>
+void interleave_as(const RowPointer* streams, Interleaving shape, Lines lines) {
   const size_t values = shape.steps * lines.count;
+  if (shape.width == 1) {
+    const T* from = std::get<const T*>(streams[0]);
+    if (lines.count == 1) return static_cast<void>(std::copy_n(from, values, lines.data));
+    if constexpr (std::is_same_v<T, double>) {
+      return transpose(from, lines.count, shape.steps, lines.count, lines.data, lines.stride);
+    }
+    StreamOrder order(lines, 1, 0);
+    for (size_t value = 0; value < values; ++value) lines.data[order.next()] = static_cast<double>(from[value]);
+    return;
+  }
   for (size_t first = 0; first < shape.width; first += lanes) {
+    const T* from[lanes];
+    for (size_t k = 0; k < lanes; ++k) from[k] = std::get<const T*>(streams[first + k]);
     StreamOrder order(lines, shape.width, first);
     size_t value = 0;
     for (; value + lanes <= values; value += lanes) {
       Vector tile[lanes];
       MARKOVKIT_UNROLL
-      for (size_t k = 0; k < lanes; ++k) tile[k] = LoadU(full, streams[first + k] + value);
+      for (size_t k = 0; k < lanes; ++k) {
+        tile[k] = load_as_doubles(from[k] + value);
+        // The hardware's prefetcher loses track of streams that are visited a block at a time.
+        prefetch(from[k], (value + values) * sizeof(T));
+      }
       transpose_tile(tile);
       MARKOVKIT_UNROLL
       for (const Vector& vector : tile) Store(vector, full, lines.data + order.next());
     }
     for (; value < values; ++value) {
       double* to = lines.data + order.next();
-      for (size_t k = 0; k < lanes; ++k) to[k] = streams[first + k][value];
+      for (size_t k = 0; k < lanes; ++k) to[k] = static_cast<double>(from[k][value]);
     }
   }
 }
 
-void deinterleave(ConstLines lines, Interleaving shape, double* const* streams) {
+void interleave(const RowPointer* streams, Interleaving shape, Lines lines) {
+  std::visit([&]<class T>(const T*) { interleave_as<T>(streams, shape, lines); }, streams[0]);
+}
+
+template <class T>
+void deinterleave(ConstLines lines, Interleaving shape, T* const* streams) {
   if (shape.width == 1) {
-    return transpose(lines.data, lines.stride, lines.count, shape.steps, streams[0], lines.count);
+    if constexpr (std::is_same_v<T, double>) {
+      return transpose(lines.data, lines.stride, lines.count, shape.steps, streams[0], lines.count);
+    }
+    return static_cast<void>(std::copy_n(lines.data, shape.steps, streams[0]));
   }
   const size_t values = shape.steps * lines.count;
   for (size_t first = 0; first < shape.width; first += lanes) {
+    T* to[lanes];
+    std::copy_n(streams + first, lanes, to);
     StreamOrder order(lines, shape.width, first);
     size_t value = 0;
     for (; value + lanes <= values; value += lanes) {
@@ -95,15 +143,29 @@ void deinterleave(ConstLines lines, Interleaving shape, double* const* streams) 
       transpose_tile(tile);
       MARKOVKIT_UNROLL
       for (size_t k = 0; k < lanes; ++k) {
-        if (streams[first + k] != nullptr) StoreU(tile[k], full, streams[first + k] + value);
+        if (to[k] == nullptr) continue;
+        store_as(tile[k], to[k] + value);
+        prefetch(to[k], (value - values) * sizeof(T));  // Most results are written last block first.
       }
     }
     for (; value < values; ++value) {
       const double* from = lines.data + order.next();
       for (size_t k = 0; k < lanes; ++k) {
-        if (streams[first + k] != nullptr) streams[first + k][value] = from[k];
+        if (to[k] != nullptr) to[k][value] = static_cast<T>(from[k]);
       }
     }
+  }
+}
+
+void decode(Lines codes, const double* table, size_t size, double absent) {
+  for (double* at = codes.data; at < codes.data + codes.rows; at += lanes) {
+    const Vector code = Load(full, at);
+    const auto listed = And(And(Ge(code, Zero(full)), Lt(code, Set(full, static_cast<double>(size)))), Eq(Floor(code), code));
+    const auto indices = as_indices(IfThenElseZero(listed, code));
+    const Vector found = size <= lanes ? TableLookupLanes(LoadU(full, table), IndicesFromVec(full, indices))
+                                       : GatherIndex(full, table, indices);
+    const auto missing = Or(Or(IsNaN(code), Lt(code, Zero(full))), Eq(code, Set(full, absent)));
+    Store(IfThenElse(missing, Set(full, detail::missing), IfThenElse(listed, found, Set(full, infinity))), full, at);
   }
 }
 
@@ -222,7 +284,7 @@ void dots(ConstLines a, ConstLines b, bool lower, double* out) {
 
 const LineKernels* lines_table() {
   static constexpr LineKernels table = {
-      lanes,           transpose,     interleave, deinterleave, finiteness,
+      lanes,           transpose,     interleave, deinterleave<double>, deinterleave<std::int32_t>, decode, finiteness,
       all_whole_below, sum_by_stream, normalize,  weigh,        dots};
   return &table;
 }

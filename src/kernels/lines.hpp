@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+
+#include "markovkit/sequences.hpp"
 
 namespace markovkit::kernels {
 
@@ -43,9 +46,14 @@ struct LineKernels {
   void (*transpose)(const double* from, std::size_t from_stride, std::size_t rows,
                     std::size_t columns, double* to, std::size_t to_stride);
   /// Gathers row-major streams, of as many columns as there are lines.
-  void (*interleave)(const double* const* streams, Interleaving shape, Lines lines);
+  void (*interleave)(const RowPointer* streams, Interleaving shape, Lines lines);
   /// The inverse, skipping null streams.
   void (*deinterleave)(ConstLines lines, Interleaving shape, double* const* streams);
+  /// The same for one line of states.
+  void (*deinterleave_states)(ConstLines line, Interleaving shape, std::int32_t* const* streams);
+  /// Replaces one line of codes by their entries of `table`, which is padded to whole vectors. NaN,
+  /// negative codes and `absent` become NaN, and other codes that the table lacks become infinity.
+  void (*decode)(Lines codes, const double* table, std::size_t size, double absent);
 
   Finiteness (*finiteness)(ConstLines lines);
   /// Whether each entry is missing or a whole number in [0, limit).

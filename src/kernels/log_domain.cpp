@@ -45,6 +45,9 @@ HWY_INLINE Vec<D> weigh(const Layout& layout, Numbers emitted, size_t step, size
     largest = Max(largest, exponent);
   });
   largest = finite_or_zero(d, layout.largest(largest));
+  // Exponents are whole numbers, so leaving a small one in costs no digits. Skipping it takes the
+  // maximum off the recursion's critical path.
+  if (AllTrue(d, Lt(Abs(largest), Set(d, 128.0)))) return Zero(d);
   for_each_cell(layout, part, [&](size_t, size_t k) HWY_ATTR {
     filtered.exponents.set(k, Sub(filtered.exponents[k], largest));
   });

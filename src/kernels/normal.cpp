@@ -15,16 +15,6 @@ namespace {
 /// The vectors of rows that are worked on together.
 constexpr size_t tile_vectors = many_registers ? 4 : 2;
 
-/// Calls `body(row, std::integral_constant<size_t, vectors>)` for tiles that cover the rows.
-template <class Body>
-HWY_INLINE void for_each_row_tile(size_t rows, const Body& body) {
-  size_t row = 0;
-  for (; row + tile_vectors * lanes <= rows; row += tile_vectors * lanes) {
-    body(row, std::integral_constant<size_t, tile_vectors>());
-  }
-  for (; row < rows; row += lanes) body(row, std::integral_constant<size_t, 1>());
-}
-
 template <bool HasMissing, size_t Vectors, size_t Count>
 HWY_INLINE void diagonal_tile(const NormalParameters& normals, ConstLines values, size_t first,
                               size_t row, Lines out) {
@@ -56,7 +46,7 @@ HWY_INLINE void diagonal_tile(const NormalParameters& normals, ConstLines values
 
 template <bool HasMissing>
 HWY_FLATTEN void diagonal_in(const NormalParameters normals, ConstLines values, Lines out) {
-  for_each_row_tile(values.rows, [&](size_t row, auto vectors) HWY_ATTR {
+  for_each_row_tile<tile_vectors>(values.rows, [&](size_t row, auto vectors) HWY_ATTR {
     for_each_tile<many_registers ? 4 : 3>(out.count, [&](size_t first, auto count) HWY_ATTR {
       diagonal_tile<HasMissing, decltype(vectors)::value, decltype(count)::value>(normals, values,
                                                                                   first, row, out);
@@ -155,7 +145,7 @@ HWY_INLINE void whiten_panel(const double* whitener, const double* means, ConstL
 HWY_FLATTEN void correlated(const NormalParameters& normals, ConstLines values, double* scratch,
                             Lines out) {
   const size_t columns = values.count;
-  for_each_row_tile(values.rows, [&](size_t row, auto vectors) HWY_ATTR {
+  for_each_row_tile<tile_vectors>(values.rows, [&](size_t row, auto vectors) HWY_ATTR {
     constexpr size_t count = decltype(vectors)::value;
     for (size_t normal = 0; normal < out.count; ++normal) {
       const double* whitener = normals.whiteners + normal / normals.share * columns * columns;

@@ -55,6 +55,16 @@ HWY_INLINE void for_each_tile(size_t count, const Body& body) {
   }
 }
 
+/// Calls `body(row, std::integral_constant<size_t, vectors>)` for tiles of whole vectors of rows.
+template <size_t Vectors, class Body>
+HWY_INLINE void for_each_row_tile(size_t rows, const Body& body) {
+  size_t row = 0;
+  for (; row + Vectors * lanes <= rows; row += Vectors * lanes) {
+    body(row, std::integral_constant<size_t, Vectors>());
+  }
+  for (; row < rows; row += lanes) body(row, std::integral_constant<size_t, 1>());
+}
+
 /// 2^(k + Offset) for whole k, where that is at most 2^1023; zero where it is not a normal double.
 template <int Offset = 0, class D>
 HWY_INLINE Vec<D> power_of_two(D d, Vec<D> k) {
@@ -75,23 +85,22 @@ HWY_INLINE Vec<D> mantissa_of(D d, Vec<D> x) {
   return Or(AndNot(Set(d, infinity), x), Set(d, 1.0));
 }
 
-/// exp(r) to within an ulp for |r| <= ln(2) / 2: a Chebyshev fit of (exp(r) - 1 - r) / r^2.
-HWY_INLINE Vector exp_near_zero(Vector r) {
-  constexpr double terms[] = {0x1.289185613a3d6p-22,
-                              0x1.71de0dae63bb3p-19,
-                              0x1.a019b90d2ae7ap-16,
-                              0x1.a01a01a7c41d5p-13,
-                              0x1.6c16c1788bd90p-10,
-                              0x1.11111111109b3p-7,
-                              0x1.5555555553d63p-5,
-                              0x1.5555555555556p-3,
-                              0x1.0000000000001p-1,
-                              1.0,
-                              1.0};
-  Vector sum = Set(full, 0x1.af38a9b0ec855p-26);
+/// Overwrites each r with exp(r), to within an ulp for |r| <= ln(2) / 2, by a Chebyshev fit of
+/// (exp(r) - 1 - r) / r^2. Several vectors at once hide the latency of the long chain.
+template <size_t Count>
+HWY_INLINE void exp_near_zero(Vector (&r)[Count]) {
+  constexpr double terms[] = {0x1.289185613a3d6p-22, 0x1.71de0dae63bb3p-19, 0x1.a019b90d2ae7ap-16,
+                              0x1.a01a01a7c41d5p-13, 0x1.6c16c1788bd90p-10, 0x1.11111111109b3p-7,
+                              0x1.5555555553d63p-5,  0x1.5555555555556p-3,  0x1.0000000000001p-1,
+                              1.0,                   1.0};
+  Vector sums[Count];
+  for (Vector& sum : sums) sum = Set(full, 0x1.af38a9b0ec855p-26);
   MARKOVKIT_UNROLL
-  for (const double term : terms) sum = MulAdd(sum, r, Set(full, term));
-  return sum;
+  for (const double term : terms) {
+    MARKOVKIT_UNROLL
+    for (size_t k = 0; k < Count; ++k) sums[k] = MulAdd(sums[k], r[k], Set(full, term));
+  }
+  for (size_t k = 0; k < Count; ++k) r[k] = sums[k];
 }
 
 /// x - k ln(2), with ln(2) in two parts so that nothing cancels.
@@ -100,15 +109,21 @@ HWY_INLINE Vector minus_log_twos(Vector x, Vector k) {
                    NegMulAdd(k, Set(full, 0x1.62e42feep-1), x));
 }
 
-/// exp(x) for x <= 0. It is zero only for minus infinity: anything else that would underflow gives
-/// a number near the smallest normal one, so that zero keeps meaning impossible.
-HWY_INLINE Vector exp_of_nonpositive(Vector x) {
-  const RebindToUnsigned<Full> bits;
-  const Vector bounded = Max(x, Set(full, -708.39));
-  const Vector rounded = MulAdd(bounded, Set(full, std::numbers::log2e), Set(full, rounder));
-  const Vector mantissa = exp_near_zero(minus_log_twos(bounded, Sub(rounded, Set(full, rounder))));
-  const auto scaled = Add(BitCast(bits, mantissa), ShiftLeft<52>(BitCast(bits, rounded)));
-  return IfThenElseZero(Gt(x, Set(full, -infinity)), BitCast(full, scaled));
+/// Overwrites each x <= 0 with exp(x). That is zero only for minus infinity: anything else that would
+/// underflow gives a number near the smallest normal one, so that zero keeps meaning impossible.
+template <size_t Count>
+HWY_INLINE void exp_of_nonpositive(Vector (&x)[Count]) {
+  Vector powers[Count];
+  MARKOVKIT_UNROLL
+  for (size_t k = 0; k < Count; ++k) {
+    const Vector bounded = Max(x[k], Set(full, -708.39));
+    const Vector rounded = MulAdd(bounded, Set(full, std::numbers::log2e), Set(full, rounder + 1023));
+    const auto power = ShiftLeft<52>(BitCast(RebindToUnsigned<Full>(), rounded));
+    powers[k] = IfThenElseZero(Gt(x[k], Set(full, -infinity)), BitCast(full, power));
+    x[k] = minus_log_twos(bounded, Sub(rounded, Set(full, rounder + 1023)));
+  }
+  exp_near_zero(x);
+  for (size_t k = 0; k < Count; ++k) x[k] = Mul(x[k], powers[k]);
 }
 
 /// x with minus infinity replaced by zero: a maximum that is safe to subtract.
@@ -122,6 +137,12 @@ HWY_INLINE Vec<RebindToSigned<Full>> as_indices(Vector x) {
   const RebindToSigned<Full> integers;
   const Vector shifter = Set(full, rounder);
   return Sub(BitCast(integers, Add(x, shifter)), BitCast(integers, shifter));
+}
+
+/// Asks for the cache line at an offset, which may wrap round or lie outside the array.
+HWY_INLINE void prefetch(const void* base, size_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes), 0, 2);
 }
 
 HWY_INLINE double sum_of(Vector x) {

@@ -78,6 +78,30 @@ HWY_INLINE Vector step_back(const Product& into, const double* scores, size_t st
   return best.state;
 }
 
+/// With no more states than lanes, the weights out of a state fit a register and are picked from it.
+template <size_t States>
+void trace_back_few(const Product& into, ConstLines scores, size_t steps, double* next, double* states) {
+  Vector out_of[lanes];
+  for (size_t target = 0; target < lanes; ++target) {
+    out_of[target] = Load(full, into.weights.data() + std::min(target, States - 1) * detail::round_up(States));
+  }
+  transpose_tile(out_of);
+  Vector state = LoadU(full, next);
+  for (size_t row = steps * lanes; row > 0;) {
+    row -= lanes;
+    const auto continues = Ge(state, Zero(full));
+    const auto targets = IndicesFromVec(full, as_indices(IfThenElseZero(continues, state)));
+    Best best;
+    MARKOVKIT_UNROLL
+    for (size_t source = 0; source < States; ++source) {
+      const Vector weights = IfThenElseZero(continues, TableLookupLanes(out_of[source], targets));
+      best.offer(Set(full, static_cast<double>(source)), Add(Load(full, scores[source] + row), weights));
+    }
+    Store(state = best.state, full, states + row);
+  }
+  StoreU(state, full, next);
+}
+
 /// A step back for one stream.
 HWY_INLINE std::int64_t step_back(const Product& into, const double* scores, size_t stride,
                                   std::int64_t next) {
@@ -104,6 +128,11 @@ HWY_INLINE std::int64_t step_back(const Product& into, const double* scores, siz
 
 void trace_back(const Product& into, ConstLines scores, Interleaving shape, double* next,
                 double* states) {
+  if (into.form == Product::Form::small && shape.width == lanes && into.states <= lanes) {
+    return with_constant<lanes>(into.states, [&](auto count) HWY_ATTR {
+      trace_back_few<decltype(count)::value>(into, scores, shape.steps, next, states);
+    });
+  }
   if (into.form == Product::Form::small && shape.width > 1) {
     for (size_t step = shape.steps; step-- > 0;) {
       for (size_t first = 0; first < shape.width; first += lanes) {
