@@ -19,9 +19,11 @@ struct Workload {
 };
 
 mk::Sequences draw(const mk::HMM& source, const Workload& workload) {
-  const mk::Array<double> values = source.sample(workload.sequences * workload.length, 1).observations;
+  const mk::Array<double> values =
+      source.sample(workload.sequences * workload.length, 1).observations;
   const std::vector lengths(workload.sequences, workload.length);
-  const mk::Sequences data(std::vector(values.begin(), values.end()), lengths, source.emission().columns());
+  const mk::Sequences data(std::vector(values.begin(), values.end()), lengths,
+                           source.emission().columns());
   return source.emission().symbols().empty() ? data : data.as_symbols();
 }
 
@@ -36,12 +38,30 @@ std::vector<Workload> workloads() {
       {"wide", [] { return model(dense(256), categorical(256, 1000)); }, 100, 100},
       {"speech", [] { return model(dense(8), mixture(8, 4, 39)); }, 1000, 60},
       {"short", [] { return model(dense(4), diagonal(4, 1)); }, 300000, 3},
-      {"sticky", [] { return model(dense(4, 0.9999), mk::Gaussian({0, 0.2, 0.4, 0.6}, {1, 1, 1, 1})); }, 1, 1000000},
-      {"left_to_right_4", [] { return model(jumping(4, {1}, 1e-5, false), diagonal(4, 1)); }, 1, 300000},
-      {"left_to_right_40", [] { return model(jumping(40, {1, 2}, 1e-3, false), diagonal(40, 2)); }, 1, 50000},
-      {"left_to_right_many", [] { return model(jumping(8, {1}, 1e-4, false), diagonal(8, 39)); }, 1000, 60},
-      {"banded", [] { return model(jumping(10000, {1, 2}, 0.2, true), diagonal(10000, 1)); }, 1, 2000},
-      {"sparse", [] { return model(jumping(10000, {97, 3511}, 0.2, true), diagonal(10000, 1)); }, 32, 100},
+      {"sticky",
+       [] {
+         return model(dense(4, 0.9999), mk::Gaussian({0, 0.2, 0.4, 0.6}, {1, 1, 1, 1}));
+       },
+       1, 1000000},
+      {"left_to_right_4", [] { return model(jumping(4, {1}, 1e-5, false), diagonal(4, 1)); }, 1,
+       300000},
+      {"left_to_right_40",
+       [] {
+         return model(jumping(40, {1, 2}, 1e-3, false), diagonal(40, 2));
+       },
+       1, 50000},
+      {"left_to_right_many", [] { return model(jumping(8, {1}, 1e-4, false), diagonal(8, 39)); },
+       1000, 60},
+      {"banded",
+       [] {
+         return model(jumping(10000, {1, 2}, 0.2, true), diagonal(10000, 1));
+       },
+       1, 2000},
+      {"sparse",
+       [] {
+         return model(jumping(10000, {97, 3511}, 0.2, true), diagonal(10000, 1));
+       },
+       32, 100},
   };
   for (const std::size_t states : {128, 256, 512, 1024}) {
     const auto make = [states] { return model(dense(states, 0.5), categorical(states, 32)); };
@@ -78,7 +98,8 @@ void measure(benchmark::State& state, const Workload& workload, const Operation&
   const auto rows = static_cast<double>(data.rows());
   const auto edges = static_cast<double>(hmm.transitions().edge_count());
   state.counters["per_row"] = Counter(rows, Counter::kIsIterationInvariantRate | Counter::kInvert);
-  state.counters["flops"] = Counter(2 * edges * rows * operation.products, Counter::kIsIterationInvariantRate);
+  state.counters["flops"] =
+      Counter(2 * edges * rows * operation.products, Counter::kIsIterationInvariantRate);
 }
 
 [[maybe_unused]] const bool registered = [] {
@@ -89,8 +110,11 @@ void measure(benchmark::State& state, const Workload& workload, const Operation&
                                   {"em_step", 3, em_step}};
   for (const Workload& workload : workloads()) {
     for (const Operation& operation : operations) {
-      benchmark::RegisterBenchmark((workload.name + "/" + operation.name).c_str(), measure, workload, operation)
-          ->Arg(1)->Arg(2)->UseRealTime();
+      benchmark::RegisterBenchmark((workload.name + "/" + operation.name).c_str(), measure,
+                                   workload, operation)
+          ->Arg(1)
+          ->Arg(2)
+          ->UseRealTime();
     }
   }
   return true;

@@ -22,7 +22,9 @@ mk::Array<double> make_lines(std::size_t count, double low, double high) {
   return uniform({count, stride}, low, high);
 }
 
-kernels::Lines view(mk::Array<double>& lines) { return {lines.data(), lines.shape()[0], rows, stride}; }
+kernels::Lines view(mk::Array<double>& lines) {
+  return {lines.data(), lines.shape()[0], rows, stride};
+}
 
 template <class Body>
 void measure(benchmark::State& state, const Body& body) {
@@ -30,14 +32,17 @@ void measure(benchmark::State& state, const Body& body) {
     body();
     benchmark::ClobberMemory();
   }
-  state.counters["per_row"] = {rows, benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
+  state.counters["per_row"] = {
+      rows, benchmark::Counter::kIsIterationInvariantRate | benchmark::Counter::kInvert};
 }
 
 void kernel_exp(benchmark::State& state) {
   auto logs = make_lines(state.range(0), -30, 0);
   auto out = logs;
   auto shifts = make_lines(1, 0, 1);
-  measure(state, [&] { kernels::exponentials().shift_and_exponentiate(view(logs), shifts.data(), out.data()); });
+  measure(state, [&] {
+    kernels::exponentials().shift_and_exponentiate(view(logs), shifts.data(), out.data());
+  });
 }
 
 void kernel_counts(benchmark::State& state) {
@@ -60,21 +65,32 @@ void kernel(benchmark::State& state, Recursion recursion, bool single) {
   auto exponents = uniform(carried.shape(), 0, 0);
   auto scratch = uniform({kernels::scratch_size(states, {rows / width, width})}, 0, 0);
   std::array<double, kernels::max_width> scale{};
-  kernels::Steps steps = {{rows / width, width}, stride, {emitted.data(), zeros.data()}, {}, {},
-                          {carried.data(), exponents.data()}, scale.data(), scratch.data()};
+  kernels::Steps steps = {{rows / width, width},
+                          stride,
+                          {emitted.data(), zeros.data()},
+                          {},
+                          {},
+                          {carried.data(), exponents.data()},
+                          scale.data(),
+                          scratch.data()};
   if (recursion == Recursion::forward_backward || recursion == Recursion::viterbi) {
     steps.filtered.values = kept[0].data();
     steps.predicted.values = kept[1].data();
   }
-  const auto product = [&](Arithmetic arithmetic, Direction direction = Direction::forward) -> const auto& {
+  const auto product = [&](Arithmetic arithmetic,
+                           Direction direction = Direction::forward) -> const auto& {
     return hmm.chain().product(direction, arithmetic, single);
   };
   measure(state, [&] {
-    if (recursion == Recursion::viterbi) return kernels::viterbi().forward(product(Arithmetic::max_sum), steps);
-    if (recursion == Recursion::log_domain) return kernels::log_domain().forward(product(Arithmetic::log_domain), steps, nullptr);
-    if (!kernels::scaled().forward(product(Arithmetic::scaled), steps, width)) state.SkipWithError("the guard tripped");
+    if (recursion == Recursion::viterbi)
+      return kernels::viterbi().forward(product(Arithmetic::max_sum), steps);
+    if (recursion == Recursion::log_domain)
+      return kernels::log_domain().forward(product(Arithmetic::log_domain), steps, nullptr);
+    if (!kernels::scaled().forward(product(Arithmetic::scaled), steps, width))
+      state.SkipWithError("the guard tripped");
     if (recursion == Recursion::forward) return;
-    kernels::scaled().backward(product(Arithmetic::scaled, Direction::backward), steps, kept[2].data());
+    kernels::scaled().backward(product(Arithmetic::scaled, Direction::backward), steps,
+                               kept[2].data());
   });
 }
 
@@ -111,8 +127,10 @@ BENCHMARK_CAPTURE(kernel, viterbi_single, Recursion::viterbi, true)->Apply(sizes
 
 [[maybe_unused]] const bool registered = [] {
   const auto add = [](const std::string& name, const auto& emission) {
-    benchmark::RegisterBenchmark(("kernel_density/" + name).c_str(), kernel_emission, emission, false);
-    benchmark::RegisterBenchmark(("kernel_density_and_statistics/" + name).c_str(), kernel_emission, emission, true);
+    benchmark::RegisterBenchmark(("kernel_density/" + name).c_str(), kernel_emission, emission,
+                                 false);
+    benchmark::RegisterBenchmark(("kernel_density_and_statistics/" + name).c_str(), kernel_emission,
+                                 emission, true);
   };
   add("categorical_8x4", categorical(8, 4));
   add("categorical_256x1000", categorical(256, 1000));

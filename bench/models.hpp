@@ -33,7 +33,8 @@ inline mk::Transitions dense(std::size_t states, double stay = 0.9) {
 }
 
 /// Each state stays, or moves by one of `jumps`. Without `wrap` the chain runs left to right.
-inline mk::Transitions jumping(std::size_t states, const std::vector<std::size_t>& jumps, double move, bool wrap) {
+inline mk::Transitions jumping(std::size_t states, const std::vector<std::size_t>& jumps,
+                               double move, bool wrap) {
   std::vector<mk::Edge> edges;
   for (std::size_t from = 0; from < states; ++from) {
     double stay = 1;
@@ -54,12 +55,15 @@ inline mk::Gaussian diagonal(std::size_t states, std::size_t columns) {
 
 inline mk::Gaussian full(std::size_t states, std::size_t columns) {
   auto covariances = mk::Array<double>::filled({states, columns, columns}, 0.3);
-  for (std::size_t at = 0; at < states * columns; ++at) covariances[at * columns + at % columns] = 1;
+  for (std::size_t at = 0; at < states * columns; ++at)
+    covariances[at * columns + at % columns] = 1;
   return {uniform({states, columns}, 0, 3), {}, covariances};
 }
 
-inline mk::GaussianMixture mixture(std::size_t states, std::size_t components, std::size_t columns) {
-  return {normalized(uniform({states, components}, 0.5, 1)), uniform({states, components, columns}, 0, 2),
+inline mk::GaussianMixture mixture(std::size_t states, std::size_t components,
+                                   std::size_t columns) {
+  return {normalized(uniform({states, components}, 0.5, 1)),
+          uniform({states, components, columns}, 0, 2),
           uniform({states, components, columns}, 0.5, 2)};
 }
 
@@ -72,7 +76,8 @@ inline mk::Categorical categorical(std::size_t states, std::size_t symbols) {
 template <class Emission>
 mk::HMM model(const mk::Transitions& transitions, Emission emission) {
   const std::size_t states = transitions.states();
-  return {mk::Array<double>::filled({states}, 1 / static_cast<double>(states)), transitions, std::move(emission)};
+  return {mk::Array<double>::filled({states}, 1 / static_cast<double>(states)), transitions,
+          std::move(emission)};
 }
 
 }  // namespace bench

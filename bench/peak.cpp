@@ -18,7 +18,8 @@ void fma_peak(benchmark::State& state) {
   constexpr size_t rounds = 100000;
   while (state.KeepRunning()) {
     Vector sums[chains];
-    for (size_t k = 0; k < chains; ++k) sums[k] = Iota(full, static_cast<double>(k + state.iterations()));
+    for (size_t k = 0; k < chains; ++k)
+      sums[k] = Iota(full, static_cast<double>(k + state.iterations()));
     for (size_t round = 0; round < rounds; ++round) {
       MARKOVKIT_UNROLL
       for (Vector& sum : sums) sum = MulAdd(sum, Set(full, 0.99999), Set(full, 0.1));
@@ -27,7 +28,9 @@ void fma_peak(benchmark::State& state) {
     sum_each(sums, totals);
     benchmark::DoNotOptimize(totals);
   }
-  state.counters["flops"] = {2.0 * lanes * chains * rounds * static_cast<double>(state.iterations()), benchmark::Counter::kIsRate};
+  state.counters["flops"] = {
+      2.0 * lanes * chains * rounds * static_cast<double>(state.iterations()),
+      benchmark::Counter::kIsRate};
 }
 
 }  // namespace markovkit::kernels::HWY_NAMESPACE

@@ -109,8 +109,9 @@ void bind_files(nb::module_& module, nb::class_<HMM>& hmm) {
   const nb::call_guard<nb::gil_scoped_release> release;
   hmm.def("save", &HMM::save, "path"_a, release,
           "Writes the model file atomically. `markovkit.load` reads it back bit for bit.")
-      .def("to_json", &to_json, release, "The text of the model file.")
-      .def("__getstate__", &to_json)
+      .def("to_json", nb::overload_cast<const HMM&>(&to_json), release,
+           "The text of the model file.")
+      .def("__getstate__", nb::overload_cast<const HMM&>(&to_json))
       .def("__setstate__",
            [](HMM* self, std::string_view text) { new (self) HMM(from_json(text)); })
       .def(

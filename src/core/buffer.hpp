@@ -18,7 +18,7 @@ class Buffer {
   /// At least `size` doubles. What was there is lost if the buffer has to grow.
   double* reserve(std::size_t size);
 
- /// Frees what this thread keeps beyond those 32 MB. Until then one task hands all on to the next.
+  /// Frees what this thread keeps beyond those 32 MB. Until then one task hands all on to the next.
   static void trim();
 
  private:

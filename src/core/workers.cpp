@@ -83,11 +83,11 @@ void Workers::run_together(std::size_t count, const std::function<void(std::size
   if (const std::size_t used = std::min({count, limit, threads}); used > 1) {
     tbb::task_group group;
     for (std::size_t thread = 1; thread < used; ++thread) {
-group.run([&] {
- work();
- Buffer::trim();
- });
-}
+      group.run([&] {
+        work();
+        Buffer::trim();
+      });
+    }
     work();
     group.wait();
   } else {

@@ -25,7 +25,7 @@ class Workers {
   template <class Task>
   void run(std::size_t count, const Task& task, std::size_t limit = SIZE_MAX) {
     count == 1 ? task(std::size_t{0}) : run_together(count, std::cref(task), limit);
- Buffer::trim();
+    Buffer::trim();
   }
 
   /// Tasks call this often with the work that they have just done. It throws when they are to stop.

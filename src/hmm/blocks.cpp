@@ -19,14 +19,15 @@ void for_each_block(const Emission& emission, const Sequences& data,
   double* const densities = memory.data() + columns * stride;
   const FlushToZero flush;
   for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
-    for (Position at = {sequence, 0}; at.step < data.length(sequence); at.step += stride) {
-      const std::size_t count = std::min(stride, data.length(sequence) - at.step);
+    for (std::size_t step = 0; step < data.length(sequence); step += stride) {
+      const std::size_t count = std::min(stride, data.length(sequence) - step);
+      const RowPointer at = advanced(observations.data().values(sequence), step * columns);
       Block block = observations.gather({&at, 1}, count, false,
                                         {memory.data(), columns, round_up(count), stride});
       block.notes = densities + emission.states() * stride;
       block.scratch = block.notes + emission.note_lines() * stride;
       emission.log_densities(block, densities);
-      visit({data.offset(sequence) + at.step,
+      visit({data.offset(sequence) + step,
              count,
              block,
              {densities, emission.states(), block.rows, stride}});

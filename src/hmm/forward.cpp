@@ -34,7 +34,7 @@ void Bundle::enter() {
                 state < states_ ? start[state] : padding);
   }
   for (std::size_t lane = 0; lane < streams_.size(); ++lane) {
- first_rows_[lane] = job_.data.values(streams_[lane].sequence);
+    first_rows_[lane] = job_.data.values(streams_[lane].sequence);
     for (std::size_t state = 0; state < states_ && streams_[lane].entry != nullptr; ++state) {
       prediction_.values[state * width_ + lane] = streams_[lane].entry[state];
     }
@@ -83,9 +83,9 @@ void Bundle::gather(Slice& slice) {
   std::array<RowPointer, kernels::max_width> starts;
   for (std::size_t lane = 0; lane < slice.active; ++lane) {
     const Stream& stream = streams_[lane];
-    const std::size_t step = reversed ? stream.end - slice.first_step - slice.shape.steps : stream.begin + slice.first_step;
-    starts[lane] = first_rows_[lane];
-    std::visit([=](auto*& row) { row += step * columns; }, starts[lane]);
+    const std::size_t step = reversed ? stream.end - slice.first_step - slice.shape.steps
+                                      : stream.begin + slice.first_step;
+    starts[lane] = advanced(first_rows_[lane], step * columns);
   }
   std::fill(starts.data() + slice.active, starts.data() + width_, starts[0]);
   double* values =

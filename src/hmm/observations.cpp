@@ -7,7 +7,6 @@
 #include "core/fail.hpp"
 #include "core/values.hpp"
 
-
 namespace markovkit::detail {
 namespace {
 
@@ -82,7 +81,8 @@ Block Observations::gather(std::span<const RowPointer> starts, std::size_t steps
   }
   if (data_->coded()) {
     const bool bytes = std::holds_alternative<const std::uint8_t*>(starts[0]);
-    kernels::lines().decode(values, decoded_.data(), data_->symbols().size(), bytes ? Sequences::missing_byte : missing);
+    kernels::lines().decode(values, decoded_.data(), data_->symbols().size(),
+                            bytes ? Sequences::missing_byte : missing);
   }
   const kernels::Finiteness finiteness = kernels::lines().finiteness(values);
   const Block block = {values.data, values.rows, values.stride,
@@ -94,7 +94,6 @@ Block Observations::gather(std::span<const RowPointer> starts, std::size_t steps
 std::string Observations::objection(double stored) const {
   const auto known = emission_.symbols();
   if (data_->coded()) {
-    
     if (stored >= static_cast<double>(data_->symbols().size()) || stored != std::floor(stored)) {
       return fmt::format("the code {} stands for no symbol", stored);
     }

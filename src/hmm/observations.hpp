@@ -10,6 +10,11 @@
 
 namespace markovkit::detail {
 
+inline RowPointer advanced(RowPointer row, std::size_t values) {
+  std::visit([values](auto*& first) { first += values; }, row);
+  return row;
+}
+
 /// Data as one emission reads them. Values are checked as they are gathered, so good data are read
 /// once and bad data are searched only after a block has failed.
 class Observations {

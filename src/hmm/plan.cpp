@@ -61,8 +61,12 @@ std::size_t task_count(const Job& job, const Goal& goal, const Geometry& geometr
 class Pilot {
  public:
   Pilot(const Job& job, std::size_t sequence)
-      : bundle_(job, {}), sequence_(sequence), length_(job.data.length(sequence)), anywhere_(job.chain.states()),
-        exits_(Array<double>::uninitialized({std::max<std::size_t>(kernels::lines().lanes, 4), job.chain.states()})) {}
+      : bundle_(job, {}),
+        sequence_(sequence),
+        length_(job.data.length(sequence)),
+        anywhere_(job.chain.states()),
+        exits_(Array<double>::uninitialized(
+            {std::max<std::size_t>(kernels::lines().lanes, 4), job.chain.states()})) {}
 
   /// The most steps that any place needs, or 0 if the first places need more than `limit`. Places
   /// are added until about `budget` rows have been run, since some regimes forget more slowly.
@@ -92,10 +96,14 @@ class Pilot {
       // Multiples of the golden ratio spread evenly, however many are used.
       const std::size_t place = (group * count + k) / 2 + 1;
       const double fraction = std::fmod(static_cast<double>(place) * std::numbers::phi, 1.0);
-      const std::size_t end = 2 * steps + static_cast<std::size_t>(fraction * static_cast<double>(length_ - 2 * steps));
+      const std::size_t end =
+          2 * steps + static_cast<std::size_t>(fraction * static_cast<double>(length_ - 2 * steps));
       // The odd distance between the two starts exposes a periodic chain.
-      streams.push_back({.sequence = sequence_, .begin = end - steps - (k % 2) * (steps / 4 | 1U), .end = end,
-                         .entry = anywhere_.data(), .exit = exits_.row(k).data()});
+      streams.push_back({.sequence = sequence_,
+                         .begin = end - steps - (k % 2) * (steps / 4 | 1U),
+                         .end = end,
+                         .entry = anywhere_.data(),
+                         .exit = exits_.row(k).data()});
       rows_run_ += streams.back().length();
     }
     bundle_.run(streams);
@@ -121,7 +129,8 @@ std::size_t choose_length(const Job& job, const Goal& goal, const Geometry& geom
   // Beyond the last level of cache, memory costs more than warm-ups do.
   const std::size_t cached = goal.two_sided ? geometry.steps_within(shared_cache_bytes) : SIZE_MAX;
   const std::size_t thrifty = std::clamp(cached, 6 * plan.warm_up, 24 * plan.warm_up);
-  length = std::max(length, std::min(thrifty, rows / (width * std::min<std::size_t>(plan.tasks, 2))));
+  length =
+      std::max(length, std::min(thrifty, rows / (width * std::min<std::size_t>(plan.tasks, 2))));
   if (goal.two_sided)
     length = std::min(length,
                       std::max(geometry.steps_within(Geometry::history_bytes), 4 * plan.warm_up));
@@ -147,10 +156,10 @@ Plan::Plan(const Job& job, const Goal& goal) {
     // A chain that never forgets then wastes a fraction of one pass on finding that out.
     const std::size_t limit =
         std::min(long_ones.rows / (16 * max_lanes), data.length(long_ones.longest) / 16);
-    const std::size_t steps = Pilot(job, long_ones.longest).steps_to_forget(
-   std::clamp<std::size_t>(limit, 36, 32768), long_ones.rows / (goal.two_sided ? 24 : 64));
-   warm_up = steps + steps / 2;  // The margin makes a wrong guess rare.
-    if (getenv("DBG")) fprintf(stderr,"warm %zu tasks %zu\n", warm_up, tasks);
+    const std::size_t steps = Pilot(job, long_ones.longest)
+                                  .steps_to_forget(std::clamp<std::size_t>(limit, 36, 32768),
+                                                   long_ones.rows / (goal.two_sided ? 24 : 64));
+    warm_up = steps + steps / 2;  // The margin makes a wrong guess rare.
     // Two sweeps and a pass in lanes beat going through a few sequences forward and back alone.
     const bool sweep = goal.two_sided && long_ones.count <= 2 && tasks >= 4;
     if (warm_up > 0 || sweep)

@@ -152,7 +152,6 @@ void Stretches::settle(Direction direction, const Goal& goal, std::vector<bool>&
       }
     }
     if (wrong.empty()) return;
- if (getenv("DBG")) fprintf(stderr,"fwd %d round %d wrong %zu of %zu len %zu\n", forward, round, wrong.size(), streams_.size(), plan_.stretch_length);
     run(wrong, goal);
   }
 }

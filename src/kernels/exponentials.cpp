@@ -106,7 +106,8 @@ void mix(Lines components, const double* log_weights, double* out) {
   shift_and_exponentiate(components, out, components.data);
   for (size_t row = 0; row < components.rows; row += lanes) {
     Vector sum = Zero(full);
-    for (size_t line = 0; line < components.count; ++line) sum = Add(sum, Load(full, components[line] + row));
+    for (size_t line = 0; line < components.count; ++line)
+      sum = Add(sum, Load(full, components[line] + row));
     // The sum is at least one, unless every component rules the row out.
     const auto possible = Gt(sum, Zero(full));
     sum = Max(sum, Set(full, 1.0));

@@ -318,8 +318,8 @@ template <class Layout, class Body>
 HWY_INLINE void for_each_cell(const Layout& layout, size_t part, const Body& body) {
   if constexpr (requires { std::integral_constant<size_t, Layout::cells()>(); }) {
     constexpr size_t cells = Layout::cells();
- MARKOVKIT_UNROLL
- for (size_t cell = 0; cell < cells; ++cell) body(cell, cell);
+    MARKOVKIT_UNROLL
+    for (size_t cell = 0; cell < cells; ++cell) body(cell, cell);
   } else {
     for (size_t cell = 0; cell < layout.cells(); ++cell) body(cell, cell * layout.parts() + part);
   }

@@ -91,7 +91,8 @@ void interleave_as(const RowPointer* streams, Interleaving shape, Lines lines) {
       return transpose(from, lines.count, shape.steps, lines.count, lines.data, lines.stride);
     }
     StreamOrder order(lines, 1, 0);
-    for (size_t value = 0; value < values; ++value) lines.data[order.next()] = static_cast<double>(from[value]);
+    for (size_t value = 0; value < values; ++value)
+      lines.data[order.next()] = static_cast<double>(from[value]);
     return;
   }
   for (size_t first = 0; first < shape.width; first += lanes) {
@@ -145,7 +146,8 @@ void deinterleave(ConstLines lines, Interleaving shape, T* const* streams) {
       for (size_t k = 0; k < lanes; ++k) {
         if (to[k] == nullptr) continue;
         store_as(tile[k], to[k] + value);
-        prefetch(to[k], (value - values) * sizeof(T));  // Most results are written last block first.
+        prefetch(to[k],
+                 (value - values) * sizeof(T));  // Most results are written last block first.
       }
     }
     for (; value < values; ++value) {
@@ -160,12 +162,17 @@ void deinterleave(ConstLines lines, Interleaving shape, T* const* streams) {
 void decode(Lines codes, const double* table, size_t size, double absent) {
   for (double* at = codes.data; at < codes.data + codes.rows; at += lanes) {
     const Vector code = Load(full, at);
-    const auto listed = And(And(Ge(code, Zero(full)), Lt(code, Set(full, static_cast<double>(size)))), Eq(Floor(code), code));
+    const auto listed =
+        And(And(Ge(code, Zero(full)), Lt(code, Set(full, static_cast<double>(size)))),
+            Eq(Floor(code), code));
     const auto indices = as_indices(IfThenElseZero(listed, code));
-    const Vector found = size <= lanes ? TableLookupLanes(LoadU(full, table), IndicesFromVec(full, indices))
-                                       : GatherIndex(full, table, indices);
+    const Vector found = size <= lanes
+                             ? TableLookupLanes(LoadU(full, table), IndicesFromVec(full, indices))
+                             : GatherIndex(full, table, indices);
     const auto missing = Or(Or(IsNaN(code), Lt(code, Zero(full))), Eq(code, Set(full, absent)));
-    Store(IfThenElse(missing, Set(full, detail::missing), IfThenElse(listed, found, Set(full, infinity))), full, at);
+    Store(IfThenElse(missing, Set(full, detail::missing),
+                     IfThenElse(listed, found, Set(full, infinity))),
+          full, at);
   }
 }
 
@@ -284,8 +291,9 @@ void dots(ConstLines a, ConstLines b, bool lower, double* out) {
 
 const LineKernels* lines_table() {
   static constexpr LineKernels table = {
-      lanes,           transpose,     interleave, deinterleave<double>, deinterleave<std::int32_t>, decode, finiteness,
-      all_whole_below, sum_by_stream, normalize,  weigh,        dots};
+      lanes,  transpose,  interleave,      deinterleave<double>, deinterleave<std::int32_t>,
+      decode, finiteness, all_whole_below, sum_by_stream,        normalize,
+      weigh,  dots};
   return &table;
 }
 

@@ -89,10 +89,17 @@ HWY_INLINE Vec<D> mantissa_of(D d, Vec<D> x) {
 /// (exp(r) - 1 - r) / r^2. Several vectors at once hide the latency of the long chain.
 template <size_t Count>
 HWY_INLINE void exp_near_zero(Vector (&r)[Count]) {
-  constexpr double terms[] = {0x1.289185613a3d6p-22, 0x1.71de0dae63bb3p-19, 0x1.a019b90d2ae7ap-16,
-                              0x1.a01a01a7c41d5p-13, 0x1.6c16c1788bd90p-10, 0x1.11111111109b3p-7,
-                              0x1.5555555553d63p-5,  0x1.5555555555556p-3,  0x1.0000000000001p-1,
-                              1.0,                   1.0};
+  constexpr double terms[] = {0x1.289185613a3d6p-22,
+                              0x1.71de0dae63bb3p-19,
+                              0x1.a019b90d2ae7ap-16,
+                              0x1.a01a01a7c41d5p-13,
+                              0x1.6c16c1788bd90p-10,
+                              0x1.11111111109b3p-7,
+                              0x1.5555555553d63p-5,
+                              0x1.5555555555556p-3,
+                              0x1.0000000000001p-1,
+                              1.0,
+                              1.0};
   Vector sums[Count];
   for (Vector& sum : sums) sum = Set(full, 0x1.af38a9b0ec855p-26);
   MARKOVKIT_UNROLL
@@ -109,15 +116,17 @@ HWY_INLINE Vector minus_log_twos(Vector x, Vector k) {
                    NegMulAdd(k, Set(full, 0x1.62e42feep-1), x));
 }
 
-/// Overwrites each x <= 0 with exp(x). That is zero only for minus infinity: anything else that would
-/// underflow gives a number near the smallest normal one, so that zero keeps meaning impossible.
+/// Overwrites each x <= 0 with exp(x). That is zero only for minus infinity: anything else that
+/// would underflow gives a number near the smallest normal one, so that zero keeps meaning
+/// impossible.
 template <size_t Count>
 HWY_INLINE void exp_of_nonpositive(Vector (&x)[Count]) {
   Vector powers[Count];
   MARKOVKIT_UNROLL
   for (size_t k = 0; k < Count; ++k) {
     const Vector bounded = Max(x[k], Set(full, -708.39));
-    const Vector rounded = MulAdd(bounded, Set(full, std::numbers::log2e), Set(full, rounder + 1023));
+    const Vector rounded =
+        MulAdd(bounded, Set(full, std::numbers::log2e), Set(full, rounder + 1023));
     const auto power = ShiftLeft<52>(BitCast(RebindToUnsigned<Full>(), rounded));
     powers[k] = IfThenElseZero(Gt(x[k], Set(full, -infinity)), BitCast(full, power));
     x[k] = minus_log_twos(bounded, Sub(rounded, Set(full, rounder + 1023)));
@@ -142,7 +151,8 @@ HWY_INLINE Vec<RebindToSigned<Full>> as_indices(Vector x) {
 /// Asks for the cache line at an offset, which may wrap round or lie outside the array.
 HWY_INLINE void prefetch(const void* base, size_t bytes) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes), 0, 2);
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes),
+                     0, 2);
 }
 
 HWY_INLINE double sum_of(Vector x) {

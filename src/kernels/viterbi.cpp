@@ -78,12 +78,15 @@ HWY_INLINE Vector step_back(const Product& into, const double* scores, size_t st
   return best.state;
 }
 
-/// With no more states than lanes, the weights out of a state fit a register and are picked from it.
+/// With no more states than lanes, the weights out of a state fit a register and are picked from
+/// it.
 template <size_t States>
-void trace_back_few(const Product& into, ConstLines scores, size_t steps, double* next, double* states) {
+void trace_back_few(const Product& into, ConstLines scores, size_t steps, double* next,
+                    double* states) {
   Vector out_of[lanes];
   for (size_t target = 0; target < lanes; ++target) {
-    out_of[target] = Load(full, into.weights.data() + std::min(target, States - 1) * detail::round_up(States));
+    out_of[target] =
+        Load(full, into.weights.data() + std::min(target, States - 1) * detail::round_up(States));
   }
   transpose_tile(out_of);
   Vector state = LoadU(full, next);
@@ -95,7 +98,8 @@ void trace_back_few(const Product& into, ConstLines scores, size_t steps, double
     MARKOVKIT_UNROLL
     for (size_t source = 0; source < States; ++source) {
       const Vector weights = IfThenElseZero(continues, TableLookupLanes(out_of[source], targets));
-      best.offer(Set(full, static_cast<double>(source)), Add(Load(full, scores[source] + row), weights));
+      best.offer(Set(full, static_cast<double>(source)),
+                 Add(Load(full, scores[source] + row), weights));
     }
     Store(state = best.state, full, states + row);
   }
