@@ -55,6 +55,7 @@ struct Evidence {
 namespace detail {
 /// A model's constraints and priors, by array and entry.
 class Rules;
+class Marginal;
 }  // namespace detail
 
 using Random = std::mt19937_64;
@@ -135,6 +136,9 @@ class Emission {
 
   /// Draws a row of `columns()` values into `out` for each of `states`.
   virtual void sample(std::span<const std::int32_t> states, Random& random, double* out) const = 0;
+  /// The distribution of one column in one state. Throws InputError if its values have no order.
+  virtual std::shared_ptr<const detail::Marginal> marginal(std::size_t state,
+                                                           std::size_t column) const;
 
  protected:
   Emission() = default;

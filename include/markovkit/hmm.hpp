@@ -12,10 +12,13 @@
 #include <vector>
 
 #include "markovkit/array.hpp"
+#include "markovkit/bootstrap.hpp"
 #include "markovkit/constraints.hpp"
 #include "markovkit/control.hpp"
 #include "markovkit/emission.hpp"
 #include "markovkit/fit.hpp"
+#include "markovkit/forecast.hpp"
+#include "markovkit/residuals.hpp"
 #include "markovkit/sequences.hpp"
 #include "markovkit/standard_errors.hpp"
 #include "markovkit/transitions.hpp"
@@ -193,6 +196,12 @@ class HMM {
   double log_probability(const Sequences& data, std::span<const std::int32_t> states,
                          const Control& control = {}) const;
 
+  /// The `steps` rows that follow each sequence, given that it goes on. Memory does not grow with
+  /// T.
+  Forecast forecast(const Sequences& data, std::size_t steps, const Control& control = {}) const;
+  /// Pseudo-residuals and their checks. Throws InputError for symbols, which have no order.
+  Residuals residuals(const Sequences& data, const ResidualOptions& options = {}) const;
+
   /// One sequence of `length` rows, or fewer if the model has end probabilities and stops first.
   /// Without a seed the values are fresh.
   Draw sample(std::size_t length, std::optional<std::uint64_t> seed = {},
@@ -212,6 +221,9 @@ class HMM {
   /// For a model that was fitted to these data. It takes two E-steps for each free parameter.
   StandardErrors standard_errors(const Sequences& data,
                                  const StandardErrorOptions& options = {}) const;
+  /// The same by the parametric bootstrap. Replicates have the lengths and missing values of the
+  /// data, are trained from this model under its rules, and are aligned with it.
+  Bootstrap bootstrap(const Sequences& data, const BootstrapOptions& options = {}) const;
   /// Trains from exactly these parameters.
   Fit<HMM> fit(const Sequences& data, const TrainOptions& options = {}) const;
 

@@ -74,4 +74,9 @@ void Gaussian::sample(std::span<const std::int32_t> states, Random& random, doub
   normals_->sample(states, random, out);
 }
 
+std::shared_ptr<const detail::Marginal> Gaussian::marginal(std::size_t state,
+                                                           std::size_t column) const {
+  return normals_->marginal(state, column);
+}
+
 }  // namespace markovkit

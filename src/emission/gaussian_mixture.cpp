@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/probabilities.hpp"
 #include "emission/common.hpp"
+#include "emission/marginal.hpp"
 #include "emission/normals.hpp"
 #include "kernels/exponentials.hpp"
 #include "parameters/distributions.hpp"
@@ -134,6 +135,14 @@ void GaussianMixture::sample(std::span<const std::int32_t> states, Random& rando
     chosen.push_back(static_cast<std::int32_t>(state * components() + sampler.draw(state, random)));
   }
   normals_->sample(chosen, random, out);
+}
+
+std::shared_ptr<const detail::Marginal> GaussianMixture::marginal(std::size_t state,
+                                                                  std::size_t column) const {
+  std::vector<std::shared_ptr<const detail::Marginal>> parts(components());
+  for (std::size_t k = 0; k < parts.size(); ++k)
+    parts[k] = normals_->marginal(state * components() + k, column);
+  return detail::mixed_marginal(detail::Marginals(std::move(parts)), weights_.row(state));
 }
 
 }  // namespace markovkit

@@ -6,6 +6,7 @@
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "emission/common.hpp"
+#include "emission/marginal.hpp"
 #include "numeric/linear_algebra.hpp"
 
 namespace markovkit::detail {
@@ -138,6 +139,10 @@ Array<double> Normals::covariances() const {
     for (std::size_t i = 0; i < columns_; ++i) matrix[i * (columns_ + 1)] = variance(normal, i);
   }
   return all;
+}
+
+std::shared_ptr<const Marginal> Normals::marginal(std::size_t normal, std::size_t column) const {
+  return normal_marginal(means_[normal * columns_ + column], variance(normal, column));
 }
 
 Parameters Normals::parameters() const {

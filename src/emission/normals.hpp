@@ -45,6 +45,7 @@ class Normals {
   std::vector<Evidence> evidence(std::span<const double> statistics, const Rules& rules) const;
   double log_prior(const Rules& rules) const;
   void sample(std::span<const std::int32_t> which, Random& random, double* out) const;
+  std::shared_ptr<const Marginal> marginal(std::size_t normal, std::size_t column) const;
 
  private:
   class Estimator;

@@ -34,6 +34,8 @@ class Poisson final : public Emission {
                                  const detail::Rules& rules) const override;
   double log_prior(const detail::Rules& rules) const override;
   void sample(std::span<const std::int32_t> states, Random& random, double* out) const override;
+  std::shared_ptr<const detail::Marginal> marginal(std::size_t state,
+                                                   std::size_t column) const override;
 
  private:
   Array<double> rates_;
