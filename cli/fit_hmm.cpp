@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cctype>
 #include <cstdio>
 
@@ -18,6 +19,7 @@ namespace {
 constexpr const char* examples =
     R"(  markovkit fit hmm quakes.csv --columns count --states 3 --emission poisson -o model.json
   markovkit fit hmm tracks.csv --columns x,y --by animal --states 2 --covariance diagonal
+  markovkit fit hmm casino.csv --columns roll --emission categorical --labels die
   markovkit fit hmm genome.fa.gz --states 2 --json
   markovkit fit hmm quakes.csv --init guess.json --method baum-welch --max-iterations 30)";
 
@@ -27,7 +29,6 @@ struct Arguments {
   std::optional<std::string> output;
   ReadOptions reading;
   HMMOptions options;
-  Method method = TrainOptions{}.method;
   bool json = false;
 };
 
@@ -40,18 +41,35 @@ Start parse_start(const std::string& text) {
   return probabilities;
 }
 
-Fit<HMM> train(const Sequences& data, const std::optional<HMM>& initial, Arguments arguments) {
+/// A name, or a mask with its rows apart by "/".
+Topology parse_mask(const std::string& text) {
+  if (text.find_first_not_of("01,/ ") != std::string::npos) return parse_topology(text);
+  const auto rows = static_cast<std::size_t>(std::ranges::count(text, '/')) + 1;
+  std::vector<double> entries;
+  std::size_t row = 0;
+  for (const char c : text + '/') {
+    if (c == '0' || c == '1') entries.push_back(c - '0');
+    if (c == '/' && entries.size() != ++row * rows)
+      throw InputError(fmt::format("a mask of {0} rows needs {0} entries in each", rows));
+  }
+  return Array<double>::from({rows, rows}, entries);
+}
+
+Fit<HMM> train(const Dataset& dataset, const std::optional<HMM>& initial, Arguments arguments) {
   ProgressBar bar;
+  const Sequences& data = dataset.sequences;
   HMMOptions& options = arguments.options;
+  options.labels = dataset.labels;
   options.progress = bar.iterations();
   options.control.poll = bar.stage("starting");
   if (!initial) return fit_hmm(data, options);
   return initial->fit(data, {.start = options.start,
-                             .method = arguments.method,
+                             .method = options.method,
                              .max_iterations = options.max_iterations,
                              .tolerance = options.tolerance,
                              .progress = options.progress,
-                             .control = options.control});
+                             .control = options.control,
+                             .labels = options.labels});
 }
 
 HMM remembering_columns(const HMM& model, const Dataset& data) {
@@ -77,7 +95,10 @@ void present(Fit<HMM> fit, const Arguments& arguments) {
 }
 
 void run(Arguments arguments) {
-  if (!arguments.init && arguments.options.states == 0) {
+  const bool states_told = arguments.options.states > 0 || arguments.reading.labels ||
+                           !arguments.options.state_names.empty() ||
+                           !std::holds_alternative<TopologyKind>(arguments.options.topology);
+  if (!arguments.init && !states_told) {
     throw UsageError("give the number of states with --states, or a model with --init");
   }
   Output out(arguments.output.value_or("-"), {arguments.data, arguments.init.value_or("")});
@@ -89,7 +110,7 @@ void run(Arguments arguments) {
   }
   const Dataset data = read_input(arguments.data, initial ? &*initial : nullptr, arguments.reading);
 
-  Fit<HMM> fit = train(data.sequences, initial, arguments);
+  Fit<HMM> fit = train(data, initial, arguments);
   fit.model = remembering_columns(fit.model, data);
   if (arguments.output) out.write(to_json(fit.model));
   out.commit();
@@ -110,9 +131,18 @@ void add_model_options(const Command& command, HMMOptions& options) {
                  [&options](Text text) { options.components = parse_count(text); });
   command.list("--symbols", "A,B", "The whole alphabet, if the data lack some of it",
                [&options](Text text) { options.symbols.emplace_back(text); });
+  command.list("--state-names", "A,B", "A name for each state",
+               [&options](Text text) { options.state_names.push_back(text); });
+  command.option("--topology", "MOVES",
+                 "full (the default), left-to-right, or a mask of the allowed\n"
+                 "moves row by row, such as 110/011/101",
+                 [&options](Text text) { options.topology = parse_mask(text); });
+  command.flag("--end", "Estimate the probability of stopping after each state",
+               [&options] { options.end = true; });
   command.option("--start", "RULE",
                  "stationary, estimated, or probabilities to fix, such as 1,0\n"
-                 "(default: estimated for 30 or more sequences, else stationary)",
+                 "(default: the first state if left-to-right; estimated for 30 or\n"
+                 "more sequences, --end or a reducible mask; else stationary)",
                  [&options](Text text) { options.start = parse_start(text); });
 }
 
@@ -134,8 +164,12 @@ void add_training_options(const Command& command, Arguments& arguments) {
                  [&options](Text text) { options.tolerance = parse_amount(text); });
   command.option("--init", "MODEL", "Train from exactly this model's parameters",
                  [&arguments](Text text) { arguments.init = text; });
-  command.option("--method", "NAME", "With --init: auto, or baum-welch for the textbook's steps",
-                 [&arguments](Text text) { arguments.method = parse_method(text); });
+  command.option("--method", "NAME", "auto, baum-welch for the textbook's steps, or viterbi",
+                 [&options](Text text) { options.method = parse_method(text); });
+  command.option("--labels", "COLUMN", "States that are known, as numbers or names; empty if not",
+                 [&arguments](Text text) { arguments.reading.labels = text; });
+  command.option("--weights", "COLUMN", "How much each sequence counts",
+                 [&arguments](Text text) { arguments.reading.weights = text; });
 }
 
 }  // namespace
@@ -151,8 +185,7 @@ void add_fit_hmm(const Command& fit) {
   add_data_arguments(command, arguments->data, arguments->reading);
   add_training_options(command.under("Training"), *arguments);
   command.excludes("--init", {"--states", "--emission", "--covariance", "--components", "--symbols",
-                              "--restarts", "--seed"});
-  command.needs("--method", "--init");
+                              "--state-names", "--topology", "--end", "--restarts", "--seed"});
   command.on_run([arguments] { run(*arguments); });
 }
 

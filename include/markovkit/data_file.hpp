@@ -21,6 +21,10 @@ struct ReadOptions {
   std::vector<std::string> columns = {};
   /// The column whose values name the sequences; their rows may be interleaved. Empty for none.
   std::optional<std::string> by = {};
+  /// The column of known states, for `labels` in a fit, and that of the sequences' weights, which
+  /// has the same value in every row of a sequence.
+  std::optional<std::string> labels = {};
+  std::optional<std::string> weights = {};
   /// The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
   std::optional<std::vector<std::string>> missing = {};
   /// Whether the first row names the columns. Without this, doubt is an error.
@@ -43,6 +47,8 @@ struct Dataset {
   std::vector<std::string> warnings = {};
   /// Null for FASTA.
   std::shared_ptr<const detail::TableSource> table = {};
+  /// The column of known states, if one was asked for.
+  std::optional<Sequences> labels = {};
 };
 
 /// Reads a table (comma, tab or semicolon separated) or FASTA, told apart by content, and gzipped

@@ -111,3 +111,14 @@ def as_edges(transitions: Any) -> Edges | None:
     entries = transitions.tocoo(copy=True)
     entries.sum_duplicates()
     return Edges(np.column_stack([entries.row, entries.col, entries.data]), entries.shape[0])
+
+
+def as_even_edges(mask: Any) -> Edges | None:
+    """The non-zero entries of a sparse mask as equally likely moves; None for anything else."""
+    edges = as_edges(mask)
+    if edges is None:
+        return None
+    allowed = edges.values != 0
+    sources, targets = edges.sources[allowed], edges.targets[allowed]
+    _, row, moves = np.unique(sources, return_inverse=True, return_counts=True)
+    return Edges(np.column_stack([sources, targets, 1 / moves[row]]), edges.states)

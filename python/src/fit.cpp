@@ -1,12 +1,12 @@
 #include <nanobind/stl/tuple.h>
 
-#include <chrono>
 #include <new>
 #include <tuple>
 
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "markovkit/fit_hmm.hpp"
+#include "transitions.hpp"
 #include "values.hpp"
 #include "verb.hpp"
 
@@ -14,6 +14,7 @@ namespace markovkit::python {
 namespace {
 
 MARKOVKIT_ANNOTATED(Callback, "collections.abc.Callable[[Progress], bool | None]");
+MARKOVKIT_ANNOTATED(TopologyLike, "str | markovkit._edges.TransitionsLike");
 
 /// A `Progress` that owns its text, since a callback may keep it.
 struct KeptProgress {
@@ -31,6 +32,11 @@ void for_plain_fields(const Visit& visit) {
   visit("bic", &FitReport::bic, "The Bayesian information criterion; lower is better.");
   visit("parameter_count", &FitReport::parameter_count, "Free parameters only.");
   visit("converged", &FitReport::converged, "Whether `stop_reason` is \"converged\".");
+  visit("degenerate", &FitReport::degenerate,
+        "Whether a state has collapsed, so that the likelihood, AIC and BIC depend on a floor.");
+  visit("starts", &FitReport::starts, "How many starting points were tried.");
+  visit("starts_at_best", &FitReport::starts_at_best,
+        "How many of them reached the best value. Those given up early might have too.");
   visit("warnings", &FitReport::warnings, "What was also raised as FitWarning.");
   visit("sequences", &FitReport::sequences, "The number of sequences in the data.");
   visit("rows", &FitReport::rows, "The number of steps in the data.");
@@ -97,21 +103,9 @@ void bind_fit_of(nb::module_& module, const char* name, const char* doc) {
       });
 }
 
-/// `Control::poll` is for long passes, and a long fit may be made of short ones. Taking the GIL
-/// after each of them could mean waiting for another Python thread every time.
-ProgressCallback watch_signals() {
-  using Clock = std::chrono::steady_clock;
-  return [last = Clock::now()](const Progress& /*now*/) mutable {
-    if (Clock::now() - last < std::chrono::milliseconds(50)) return true;
-    check_signals();
-    last = Clock::now();
-    return true;
-  };
-}
-
 /// Holds no reference: the library copies it without the GIL, and the caller outlives the fit.
 ProgressCallback to_progress(const std::optional<Callback>& callback) {
-  if (!callback) return watch_signals();
+  if (!callback) return {};
   return [function = nb::handle(*callback)](const Progress& now) {
     const nb::gil_scoped_acquire acquired;
     check_signals();
@@ -126,6 +120,43 @@ std::optional<Start> to_optional_start(const std::optional<StartLike>& start) {
   return to_start(*start);
 }
 
+/// The data's companions in a fit.
+class Annotations {
+ public:
+  Annotations(const std::optional<DataLike>& labels, const std::optional<ArrayLike>& weights)
+      : weights_(weights ? to_array(*weights, "weights") : Array<double>()) {
+    if (weights && (weights_.rank() != 1 || weights_.empty())) {
+      throw InputError("weights must hold a number per sequence, but its shape is " +
+                       to_string(weights_.shape()));
+    }
+    try {
+      if (labels) labels_.emplace(*labels, nb::handle(), Known{});
+    } catch (const InputError& error) {
+      throw InputError(std::string("labels: ") + error.what());
+    }
+  }
+
+  std::optional<Sequences> labels() const {
+    return labels_ ? std::optional(labels_->sequences()) : std::nullopt;
+  }
+  Sequences weighted(const Sequences& data) const {
+    return data.with_weights({weights_.begin(), weights_.end()});
+  }
+
+ private:
+  Array<double> weights_;
+  std::optional<Data> labels_;
+};
+
+Topology to_topology(const std::optional<TopologyLike>& topology) {
+  if (!topology) return HMMOptions{}.topology;
+  if (nb::isinstance<nb::str>(*topology))
+    return parse_topology(nb::cast<std::string_view>(*topology));
+  const nb::object edges = imported("markovkit._edges", "as_even_edges")(*topology);
+  if (!edges.is_none()) return to_transitions(edges);
+  return to_array(*topology, "topology");
+}
+
 /// Fits without the GIL, and then raises the fit's warnings.
 template <class Work>
 auto run_fit(const Work& work) {
@@ -136,14 +167,17 @@ auto run_fit(const Work& work) {
 
 Fit<HMM> train(const HMM& model, const Call& call, const std::optional<StartLike>& start,
                const std::optional<std::string>& method, const Whole& max_iterations,
-               double tolerance, const std::optional<Callback>& progress) {
+               double tolerance, const std::optional<Callback>& progress,
+               const std::optional<DataLike>& labels, const std::optional<ArrayLike>& weights) {
+  const Annotations known(labels, weights);
   TrainOptions options{.start = to_optional_start(start),
                        .max_iterations = to_count(max_iterations, "max_iterations"),
                        .tolerance = tolerance,
                        .progress = to_progress(progress),
-                       .control = call.control};
+                       .control = call.control,
+                       .labels = known.labels()};
   if (method) options.method = parse_method(*method);
-  return run_fit([&] { return model.fit(call.data.sequences(), options); });
+  return run_fit([&] { return model.fit(known.weighted(call.data.sequences()), options); });
 }
 
 /// Without a model to compare with, a table that is wider than long has likely been laid on its
@@ -158,16 +192,24 @@ void refuse_wide(const Data& data) {
 }
 
 Fit<HMM> fit_from_nothing(
-    const DataLike& data, const Whole& states, const std::optional<std::string>& emission,
-    const std::optional<std::string>& covariance, const std::optional<Whole>& components,
-    const std::optional<SymbolsLike>& symbols, const std::optional<StartLike>& start,
-    const std::optional<Whole>& restarts, const Whole& seed, const Whole& max_iterations,
-    double tolerance, const std::optional<Callback>& progress,
-    const std::optional<ArrayLike>& lengths, const std::optional<Whole>& threads,
-    const std::optional<Whole>& memory_budget) {
-  HMMOptions options{.states = to_count(states, "states"),
+    const DataLike& data, const std::optional<Whole>& states,
+    const std::optional<std::string>& emission, const std::optional<std::string>& covariance,
+    const std::optional<Whole>& components, const std::optional<SymbolsLike>& symbols,
+    const std::optional<TopologyLike>& topology, bool end, const std::optional<DataLike>& labels,
+    const std::optional<std::vector<std::string>>& state_names,
+    const std::optional<ArrayLike>& weights, const std::optional<StartLike>& start,
+    const std::optional<Whole>& restarts, const Whole& seed,
+    const std::optional<std::string>& method, const Whole& max_iterations, double tolerance,
+    const std::optional<Callback>& progress, const std::optional<ArrayLike>& lengths,
+    const std::optional<Whole>& threads, const std::optional<Whole>& memory_budget) {
+  const Annotations known(labels, weights);
+  HMMOptions options{.states = to_optional_count(states, "states").value_or(0),
                      .components = to_optional_count(components, "components"),
                      .symbols = to_symbols(symbols),
+                     .topology = to_topology(topology),
+                     .end = end,
+                     .labels = known.labels(),
+                     .state_names = state_names.value_or(std::vector<std::string>()),
                      .start = to_optional_start(start),
                      .restarts = to_optional_count(restarts, "restarts"),
                      .seed = to_count(seed, "seed"),
@@ -175,11 +217,12 @@ Fit<HMM> fit_from_nothing(
                      .tolerance = tolerance,
                      .progress = to_progress(progress)};
   if (emission) options.emission = parse_family(*emission);
+  if (method) options.method = parse_method(*method);
   if (covariance) options.covariance = parse_covariance(*covariance);
   const Call call(data, lengths, threads, memory_budget, {.symbols = options.symbols});
   options.control = call.control;
   refuse_wide(call.data);
-  const Sequences& given = call.data.sequences();
+  const Sequences given = known.weighted(call.data.sequences());
   const bool as_symbols = !emission && call.data.boolean() && given.columns() == 1;
   return run_fit([&] { return fit_hmm(as_symbols ? given.as_symbols() : given, options); });
 }
@@ -188,7 +231,11 @@ constexpr const char* train_doc = R"(Trains from exactly these parameters. Zeros
 
 Args:
     start: "estimated", "stationary", or a vector to hold fixed. By default the model's own rule.
-    method: "baum-welch" gives the textbook's iterates; "auto" may take faster steps.
+    method: "baum-welch" gives the textbook's iterates; "auto" extrapolates them; "viterbi" counts
+        along the most probable path only.
+    labels: The states that are known, shaped like a column of the data: numbers or state names,
+        with -1 or a missing value where the state is unknown.
+    weights: How much each sequence counts.
     tolerance: Stop when less than this much log-likelihood is left to gain. 0 runs every iteration.
     progress: Called after each iteration. Returning False ends the fit with the best model so far.)";
 
@@ -196,12 +243,19 @@ constexpr const char* fit_hmm_doc = R"(Fits a hidden Markov model without starti
 
 Args:
     data: One or many sequences, in any form that `HMM` describes.
-    states: The number of hidden states.
+    states: The number of hidden states. Labels, state names or a mask can tell it instead.
     emission: The family, such as "poisson". By default numbers get "gaussian" and anything else
         "categorical".
     covariance: "full", "diagonal", "spherical" or "tied", for the Gaussian families.
     components: The number in each state, for "gaussian-mixture".
     symbols: The alphabet of a categorical emission. By default the symbols in the data.
+    topology: "full", "left-to-right", or an N x N mask of the allowed moves, dense or sparse.
+    end: Whether to estimate the probability that a sequence stops after each state.
+    labels: The states that are known, shaped like a column of the data: numbers or names, with -1
+        or a missing value where the state is unknown.
+    state_names: By default the names among the labels, sorted.
+    weights: How much each sequence counts.
+    method: "auto", "baum-welch" or "viterbi", as in `HMM.fit`.
     start: "estimated", "stationary", or a vector to hold fixed. The summary says which was used.
     restarts: The number of starting points. By default it follows the size of the problem.
     tolerance: Stop when less than this much log-likelihood is left to gain.
@@ -216,16 +270,19 @@ void bind_fit(nb::module_& module, nb::class_<HMM>& hmm) {
   const TrainOptions training;
   def_verb(hmm, "fit", &train, train_doc, nb::kw_only(), "start"_a = nb::none(),
            "method"_a = nb::none(), "max_iterations"_a = training.max_iterations,
-           "tolerance"_a = training.tolerance, "progress"_a = nb::none());
+           "tolerance"_a = training.tolerance, "progress"_a = nb::none(), "labels"_a = nb::none(),
+           "weights"_a = nb::none());
 
   const HMMOptions defaults;
-  module.def("fit_hmm", &fit_from_nothing, "data"_a, "states"_a, "emission"_a = nb::none(),
-             nb::kw_only(), "covariance"_a = nb::none(), "components"_a = nb::none(),
-             "symbols"_a = nb::none(), "start"_a = nb::none(), "restarts"_a = nb::none(),
-             "seed"_a = defaults.seed, "max_iterations"_a = defaults.max_iterations,
-             "tolerance"_a = defaults.tolerance, "progress"_a = nb::none(),
-             "lengths"_a = nb::none(), "threads"_a = nb::none(), "memory_budget"_a = nb::none(),
-             fit_hmm_doc);
+  module.def("fit_hmm", &fit_from_nothing, "data"_a, "states"_a = nb::none(),
+             "emission"_a = nb::none(), nb::kw_only(), "covariance"_a = nb::none(),
+             "components"_a = nb::none(), "symbols"_a = nb::none(), "topology"_a = nb::none(),
+             "end"_a = defaults.end, "labels"_a = nb::none(), "state_names"_a = nb::none(),
+             "weights"_a = nb::none(), "start"_a = nb::none(), "restarts"_a = nb::none(),
+             "seed"_a = defaults.seed, "method"_a = nb::none(),
+             "max_iterations"_a = defaults.max_iterations, "tolerance"_a = defaults.tolerance,
+             "progress"_a = nb::none(), "lengths"_a = nb::none(), "threads"_a = nb::none(),
+             "memory_budget"_a = nb::none(), fit_hmm_doc);
 }
 
 }  // namespace markovkit::python

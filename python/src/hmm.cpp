@@ -52,15 +52,17 @@ void bind_construction(nb::class_<HMM>& hmm) {
          "__init__",
          [](HMM* self, const StartLike& start, const TransitionsLike& transitions,
             const std::shared_ptr<const Emission>& emission, const Strings& state_names,
-            const Strings& columns) {
-           const HMM model = build(start, to_transitions(transitions), emission);
+            const Strings& columns, const std::optional<ArrayLike>& end) {
+           HMM model = build(start, to_transitions(transitions), emission);
+           if (end) model = model.with_end(to_array(*end, "end"));
            new (self) HMM(with_names(model, state_names, columns, {}));
          },
          "start"_a, "transitions"_a, "emission"_a, nb::kw_only(), "state_names"_a = nb::none(),
-         "columns"_a = nb::none(),
+         "columns"_a = nb::none(), "end"_a = nb::none(),
          "`start` holds N probabilities, or is \"stationary\". `transitions` is an N x N matrix\n"
          "whose rows sum to one, a SciPy sparse matrix or `Edges`. `columns` names the columns to\n"
-         "take from a DataFrame.")
+         "take from a DataFrame. `end` holds the probability that a sequence stops after each\n"
+         "state; the transitions are then those of a sequence that goes on.")
       .def(
           "with_start",
           [](const HMM& self, const StartLike& start) { return self.with_start(to_start(start)); },
@@ -72,6 +74,24 @@ void bind_construction(nb::class_<HMM>& hmm) {
            "The model with other names. Those left out are kept.");
 }
 
+void bind_order(nb::class_<HMM>& hmm) {
+  hmm.def(
+         "permuted",
+         [](const HMM& self, const ArrayLike& order) {
+           std::vector<std::size_t> states;
+           for (const double state : to_array(order, "order"))
+             states.push_back(to_index(state, self.states() - 1, "order"));
+           return self.permuted(states);
+         },
+         "order"_a, "The same model, in which state k is this one's state `order[k]`.")
+      .def("canonical_order", &HMM::canonical_order,
+           "The order in which `fit_hmm` numbers states: by their mean in the first column.")
+      .def("order_like", &HMM::order_like, "reference"_a,
+           "The order that matches these states to the most similar ones of `reference`.")
+      .def("aligned", &HMM::aligned, "reference"_a,
+           "The same model with its states numbered like those of `reference`.");
+}
+
 void bind_parameters(nb::class_<HMM>& hmm) {
   hmm.def_prop_ro("states", &HMM::states, "The number of states, N.")
       .def_prop_ro(
@@ -80,6 +100,13 @@ void bind_parameters(nb::class_<HMM>& hmm) {
       .def_prop_ro(
           "start_rule", [](const HMM& self) { return to_string(self.start_rule()); },
           R"(What training does with the start: "estimated", "stationary" or "fixed".)")
+      .def_prop_ro(
+          "end",
+          [](nb::pointer_and_handle<HMM> self) -> std::optional<Floats> {
+            if (self.p->end().empty()) return {};
+            return frozen(self.p->end(), self.h);
+          },
+          "The probability that a sequence stops after each state, or None.")
       .def_prop_ro("transitions", &transitions_of,
                    "An N x N array, or `Edges` if the model was built from a sparse form.")
       .def_prop_ro(
@@ -139,6 +166,7 @@ masked entries are missing.
 `threads=` limits the threads of a call and `memory_budget=` its working memory, in bytes. Neither
 changes a bit of the result.)");
   bind_construction(hmm);
+  bind_order(hmm);
   bind_parameters(hmm);
   bind_files(module, hmm);
   return hmm;

@@ -41,8 +41,7 @@ std::shared_ptr<const Emission> take_states(const Emission& emission,
       std::ranges::copy(values.row(states[k]), taken.row(k).begin());
     values = std::move(taken);
   }
-  return make_emission(emission.family(), std::move(parameters),
-                       {emission.symbols().begin(), emission.symbols().end()});
+  return emission.with_parameters(std::move(parameters));
 }
 
 Array<double> sort_keys(const Emission& emission) {

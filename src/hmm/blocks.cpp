@@ -27,7 +27,8 @@ void for_each_block(const Emission& emission, const Sequences& data,
       block.notes = densities + emission.states() * stride;
       block.scratch = block.notes + emission.note_lines() * stride;
       emission.log_densities(block, densities);
-      visit({data.offset(sequence) + step,
+      visit({sequence,
+             data.offset(sequence) + step,
              count,
              block,
              {densities, emission.states(), block.rows, stride}});

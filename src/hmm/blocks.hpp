@@ -9,6 +9,7 @@ namespace markovkit::detail {
 
 /// Consecutive rows of the data as an emission sees them, outside any recursion.
 struct ScoredBlock {
+  std::size_t sequence = 0;
   /// The number of the first row, and how many there are. The block is padded beyond them.
   std::size_t first = 0;
   std::size_t count = 0;

@@ -1,98 +1,206 @@
+// Fitting without starting values: a search, on a part of the data if they are large, and then
+// training to the end on all of them.
+
 #include "markovkit/fit_hmm.hpp"
 
-#include <cmath>
+#include <algorithm>
+#include <numeric>
 
 #include "core/fail.hpp"
-#include "core/probabilities.hpp"
-#include "markovkit/emission/categorical.hpp"
+#include "emission/states.hpp"
+#include "fit/search.hpp"
+#include "hmm/search/neighbours.hpp"
+#include "hmm/search/part.hpp"
+#include "hmm/search/setup.hpp"
+#include "hmm/training.hpp"
 
 namespace markovkit {
+namespace detail {
 namespace {
 
-std::shared_ptr<const Emission> random_symbols(const Sequences& data, const HMMOptions& options,
-                                               Random& random) {
-  std::vector<Symbol> symbols = options.symbols;
-  if (symbols.empty()) symbols.assign(data.symbols().begin(), data.symbols().end());
-  auto probabilities = Array<double>::uninitialized({options.states, symbols.size()});
-  for (double& probability : probabilities) probability = 0.5 + detail::uniform(random);
-  for (std::size_t state = 0; state < options.states; ++state) {
-    detail::set_proportional(probabilities.row(state), probabilities.row(state));
-  }
-  return std::make_shared<Categorical>(std::move(probabilities), std::move(symbols));
+// Costs are in arithmetic operations, about ten to the nanosecond. Clocks are never consulted, so
+// that a fit repeats.
+constexpr double part_pass_cost = 6e6;
+constexpr double brief_pass_cost = 2e8;
+constexpr double search_cost = 3e10;
+/// Rearranging takes memory and time for every pair of states, and for every state in every row.
+constexpr std::size_t most_units_to_rearrange = 512;
+constexpr std::size_t most_cells_to_rearrange = std::size_t{1} << 24U;
+
+using Runs = std::vector<Run<Training>>;
+
+std::size_t units_of(const HMM& model) {
+  return model.states() * components_of(model.emission());
 }
 
-/// Centres between the mean and random rows, each with the spread of all the data.
-std::shared_ptr<const Emission> random_centres(const Sequences& data, Family family,
-                                               const HMMOptions& options, Random& random) {
-  const std::size_t columns = data.columns();
-  const HMM pooled =
-      HMM({1}, {{1}},
-          Gaussian(Array<double>::filled({1, columns}, 0), Array<double>::filled({1, columns}, 1)))
-          .fit(data, {.max_iterations = 2})
-          .model;
-  const Parameters overall = pooled.emission().parameters();
-  Shape leading = {options.states};
-  if (family == Family::gaussian_mixture) leading.push_back(options.components.value_or(2));
-  Shape shape = leading;
-  if (columns > 1) shape.push_back(columns);
-  auto centres = Array<double>::uninitialized(shape);
-  for (std::size_t at = 0, row = 0; at < centres.size(); ++at) {
-    if (at % columns == 0) row = random() % data.rows();
-    const double value = data.at(row, at % columns);
-    const double mean = overall.at("means")[at % columns];
-    centres[at] =
-        std::isnan(value) ? mean : mean + (value - mean) * (0.7 + 0.3 * detail::uniform(random));
-  }
-  if (family == Family::poisson) {
-    for (double& rate : centres) rate = std::abs(rate);
-    return make_emission(family, {{"rates", centres}});
-  }
-  Parameters parameters = {{"means", centres}};
-  if (leading.size() > 1)
-    parameters["weights"] = Array<double>::filled(leading, 1.0 / static_cast<double>(leading[1]));
-  const Covariance form =
-      options.covariance.value_or(columns > 1 ? Covariance::full : Covariance::diagonal);
-  const bool matrices = form == Covariance::full || form == Covariance::tied;
-  if (form == Covariance::tied) leading.pop_back();
-  if (matrices) leading.insert(leading.end(), 2, columns);
-  auto spread = Array<double>::filled(form == Covariance::diagonal ? shape : leading, 0);
-  for (std::size_t at = 0; at < spread.size(); ++at) {
-    if (!matrices || at % columns == at / columns % columns)
-      spread[at] = overall.at("variances")[at % columns];
-  }
-  parameters[matrices ? "covariances" : "variances"] = spread;
-  return make_emission(family, parameters);
+double pass_cost(const HMM& model, std::size_t rows) {
+  const std::size_t edges = model.transitions().edge_count();
+  const std::size_t per_row = 30 + model.states() * model.emission().cost() + 3 * edges;
+  const std::size_t m_step = 100000 + 200 * (edges + model.emission().statistics_size());
+  return static_cast<double>(rows) * static_cast<double>(per_row) + static_cast<double>(m_step);
 }
+
+/// Rows enough to tell the optima apart, or more if they come cheap.
+std::size_t rows_to_search(const HMM& blank) {
+  const double per_row = pass_cost(blank, 1) - pass_cost(blank, 0);
+  const std::size_t needed =
+      std::max(300 * units_of(blank), 20 * blank.parameter_count() / blank.emission().columns());
+  // Features take a few numbers for each value.
+  const std::size_t most =
+      (std::size_t{1} << 22U) / std::max<std::size_t>(blank.emission().columns(), 8);
+  return std::max(
+      std::min(std::max(static_cast<std::size_t>(part_pass_cost / per_row), needed), most),
+      8 * units_of(blank));
+}
+
+Effort effort_for(const HMM& blank, const Sequences& data, const HMMOptions& options) {
+  const std::size_t units = units_of(blank);
+  if (units == 1) return {};
+  const auto passes = static_cast<std::size_t>(search_cost / pass_cost(blank, data.rows()));
+  Effort effort = {
+      .starts = options.restarts.value_or(
+          std::clamp<std::size_t>(passes / 30, 2, std::min<std::size_t>(8 + 2 * units, 32))),
+      .moves = std::clamp<std::size_t>(passes / 60, 2, std::min<std::size_t>(4 + 2 * units, 32)),
+      .patience = 3};
+  effort.passes = std::max(passes, options.restarts ? 60 * effort.starts : 0);
+  if (options.restarts) effort.moves = std::min(effort.moves, 2 * effort.starts);
+  // With a handful of iterations no model is good enough to learn from.
+  if (units > most_units_to_rearrange || units * data.rows() > most_cells_to_rearrange ||
+      options.max_iterations < 10) {
+    effort.moves = 0;
+  }
+  return effort;
+}
+
+class Fitter {
+ public:
+  Fitter(const Sequences& data, const HMMOptions& options)
+      : options_(options),
+        supervisor_(options.control, options.progress),
+        setup_(set_up(data, options, supervisor_)),
+        whole_(setup_.data, options.method, true) {}
+
+  Fit<HMM> run() {
+    const HMM& blank = setup_.blank;
+    const Sequences& data = setup_.data;
+    const std::size_t rows = rows_to_search(blank);
+    const auto labels = data.labels();
+    const bool supervised = !labels.empty() && std::ranges::min(labels) >= 0;
+    Runs leaders;
+    if (components_of(blank.emission()) == 1 && (supervised || blank.states() == 1)) {
+      leaders.emplace_back(whole_, blank, accelerated(), options_.control);
+    } else if (data.rows() > 2 * rows) {
+      leaders = search_part(take_part(data, rows, thins(), supervisor_));
+    } else {
+      leaders = search_on(whole_, blank, setup_.identity);
+    }
+    const Stopping stopping = {options_.max_iterations, options_.tolerance};
+    Fit<HMM> fit = conclude(finish(leaders, stopping, supervisor_),
+                            {data, setup_.survey, stopping, supervisor_, blank.parameter_count(),
+                             setup_.identity == Identity::none});
+    fit.starts = starts_;
+    fit.starts_at_best = starts_at_best_;
+    return fit;
+  }
+
+ private:
+  bool accelerated() const { return options_.method == Method::automatic; }
+  /// Thinning keeps the order of the states. It could skip a label that the next one needs.
+  bool thins() const { return setup_.identity == Identity::order; }
+
+  ContestRules rules_for(const Training& training) const {
+    const double cost = pass_cost(setup_.blank, training.data().rows());
+    return {options_.max_iterations, accelerated(), cost < brief_pass_cost,
+            std::clamp<std::size_t>(static_cast<std::size_t>(search_cost / cost), 25, 200)};
+  }
+
+  Runs search_on(const Training& training, const HMM& blank, Identity identity) {
+    const Starts starts(blank, training.data(), identity, supervisor_);
+    const Proposals<HMM> proposals = {
+        [&](std::size_t index, Random& random) { return starts.make(index, random); },
+        [&](const HMM& model, const Findings& findings, Random& random) {
+          return [neighbours = Neighbours(starts, model, findings, random)](
+                     std::size_t index, Random& own) { return neighbours.make(index, own); };
+        }};
+    const Effort effort = effort_for(blank, training.data(), options_);
+    Contest contest(training, rules_for(training), supervisor_);
+    starts_at_best_ = search(contest, proposals, effort, options_.seed, supervisor_);
+    starts_ = effort.starts;
+    return std::move(contest.leaders());
+  }
+
+  /// Searches on the part, and then races its best results on the whole.
+  Runs search_part(const Part& part) {
+    HMM blank = setup_.blank;
+    if (part.cut) {
+      // The pieces end anywhere. Rules on the end probabilities need them to exist all the same.
+      if (blank.constraints().empty() && blank.priors().empty()) blank = blank.with_end({});
+      if (blank.start_rule() == StartRule::fixed) {
+        const auto even =
+            Array<double>::filled({blank.states()}, 1.0 / static_cast<double>(blank.states()));
+        blank = blank.with_start(std::vector(even.begin(), even.end()))
+                    .with_start(StartRule::estimated);
+      }
+    }
+    const Training training(part.data, options_.method, true);
+    const Runs found = search_on(training, blank, setup_.identity);
+    // On other rows, a result that is only a little behind may be ahead.
+    const double margin = 5 + static_cast<double>(blank.parameter_count()) / 4;
+    std::vector<HMM> models;
+    for (const Run<Training>& run : found) {
+      const bool close = run.collapses() == 0 && run.objective() > found[0].objective() - margin;
+      if (models.empty() || (close && models.size() < 3 && !supervisor_.stopped()))
+        models.push_back(for_whole(run.model(), part));
+    }
+    ContestRules rules = rules_for(whole_);
+    rules.brief = false;
+    Contest contest(whole_, rules, supervisor_);
+    contest.hold(models.size(), 1, [&](std::size_t k) { return models[k]; });
+    return std::move(contest.leaders());
+  }
+
+  /// Makes possible whatever the part lacked, and restores the start and end that it had to drop.
+  HMM for_whole(const HMM& model, const Part& part) const {
+    const HMM& blank = setup_.blank;
+    HMM best = loosened(model, blank, 1 / static_cast<double>(part.data.rows()));
+    if (blank.start_rule() != StartRule::fixed || !part.cut) return best;
+    const auto restarted = [&](const HMM& source) {
+      return blank.with_parameters(blank.start(), source.transitions(), source.shared_emission(),
+                                   source.end());
+    };
+    const HMM loose = std::exchange(best, restarted(best));
+    const bool full = blank.transitions().edge_count() == blank.states() * blank.states();
+    if (!full || !setup_.data.labels().empty() || setup_.identity == Identity::none ||
+        blank.rules_tell_states_apart()) {
+      return best;
+    }
+    // The pieces did not show which state the sequences start in.
+    const std::size_t first = std::ranges::max_element(blank.start()) - blank.start().begin();
+    const Statistics counts =
+        loose
+            .with_parameters(loose.transitions().stationary(), loose.transitions(),
+                             loose.shared_emission(), loose.end())
+            .expect(setup_.data, options_.control);
+    std::vector<std::size_t> order(blank.states());
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order[first], order[std::ranges::max_element(counts.start) - counts.start.begin()]);
+    return restarted(loose.permuted(order));
+  }
+
+  const HMMOptions& options_;
+  Supervisor supervisor_;
+  Setup setup_;
+  Training whole_;
+  std::size_t starts_ = 1;
+  std::size_t starts_at_best_ = 1;
+};
 
 }  // namespace
+}  // namespace detail
 
-Fit<HMM> fit_hmm(const Sequences& given, const HMMOptions& options) {
-  const std::size_t states = options.states;
-  if (states == 0 || states > given.rows())
-    detail::fail("cannot fit {} states to {} rows", states, given.rows());
-  const Family family =
-      options.emission.value_or(given.coded() ? Family::categorical : Family::gaussian);
-  const Sequences data = family == Family::categorical ? given.as_symbols() : given;
-  const Start start =
-      options.start.value_or(data.size() >= 30 ? StartRule::estimated : StartRule::stationary);
-  auto transitions = Array<double>::filled({states, states}, 0.1 / static_cast<double>(states));
-  for (std::size_t state = 0; state < states; ++state) transitions(state, state) += 0.9;
-
-  Random random(options.seed);
-  std::optional<Fit<HMM>> best;
-  for (std::size_t k = 0; k < options.restarts.value_or(data.rows() > 100000 ? 1 : 10) || !best;
-       ++k) {
-    const HMM model(Array<double>::filled({states}, 1.0 / static_cast<double>(states)), transitions,
-                    family == Family::categorical ? random_symbols(data, options, random)
-                                                  : random_centres(data, family, options, random));
-    Fit<HMM> fit = model.fit(data, {start, Method::automatic, options.max_iterations,
-                                    options.tolerance, options.progress, options.control});
-    if (!best || fit.log_likelihood > best->log_likelihood) best = std::move(fit);
-    if (best->stop_reason == StopReason::stopped) break;
-  }
-  best->model =
-      best->model.with_names({.columns = {data.column_names().begin(), data.column_names().end()}});
-  return *std::move(best);
+Fit<HMM> fit_hmm(const Sequences& data, const HMMOptions& options) {
+  detail::Stopping{options.max_iterations, options.tolerance}.check();
+  return detail::Fitter(data, options).run();
 }
 
 }  // namespace markovkit

@@ -1,55 +1,196 @@
-#include <cmath>
+// Training from given parameters, and the report that every fit of an HMM ends with.
+
+#include <algorithm>
+#include <numeric>
 
 #include "core/choices.hpp"
-#include "markovkit/hmm.hpp"
+#include "core/probabilities.hpp"
+#include "emission/states.hpp"
+#include "hmm/labels.hpp"
+#include "hmm/training.hpp"
 
 namespace markovkit {
+namespace detail {
+namespace {
 
-std::string_view to_string(StopReason reason) {
-  constexpr detail::Choices<StopReason, 4> reasons = {
-      "stop reason", {"converged", "iteration-limit", "degenerate", "stopped"}};
-  return reasons.name(reason);
-}
+/// The log-likelihood that the symbols which the data lack cost together.
+constexpr double price_of_unseen = 1e-4;
+/// A state that explains fewer rows than this is reported.
+constexpr double least_visits = 2.5;
 
-Method parse_method(std::string_view name) {
-  return detail::Choices<Method, 2>{"method", {"auto", "baum-welch"}}.parse(name);
-}
-
-Fit<HMM> HMM::fit(const Sequences& data, const TrainOptions& options) const {
-  if (!(options.tolerance >= 0))
-    detail::fail("tolerance is {}; it cannot be negative", options.tolerance);
-  Fit<HMM> fit = {{}, with_rules({}, {})};
-  if (options.start) fit.model = fit.model.with_start(*options.start);
-  fit.model = fit.model.with_rules(options.constraints.value_or(constraints()),
-                                   options.priors.value_or(priors()));
-  fit.parameter_count = fit.model.parameter_count();
-  for (std::size_t iteration = 0;; ++iteration) {
-    const Statistics statistics = fit.model.expect(data, options.control);
-    fit.history.push_back(fit.log_likelihood = statistics.log_likelihood);
-    if (iteration >= 2 && options.tolerance > 0) {
-      // Gains shrink geometrically near a maximum, which tells how much is left.
-      const double gain = fit.history[iteration] - fit.history[iteration - 1];
-      const double rate = gain / (fit.history[iteration - 1] - fit.history[iteration - 2]);
-      fit.converged = gain <= 1e-15 * std::abs(fit.log_likelihood) ||
-                      (rate < 1 && gain / (1 - rate) < options.tolerance);
-    }
-    if (fit.converged) fit.stop_reason = StopReason::converged;
-    if (options.progress &&
-        !options.progress({"training", iteration, options.max_iterations, fit.log_likelihood})) {
-      fit.stop_reason = StopReason::stopped;
-    }
-    if (fit.stop_reason != StopReason::iteration_limit || iteration == options.max_iterations)
-      break;
-    fit.warnings.clear();
-    fit.model = fit.model.maximize(statistics, &fit.warnings);
+/// The statistics with a tiny count for each symbol that has none, if there is such a symbol.
+std::optional<Statistics> with_unseen(const HMM& model, const Statistics& statistics,
+                                      std::size_t rows) {
+  const std::size_t states = model.states();
+  std::vector<std::size_t> unseen;
+  for (std::size_t symbol = 0; symbol < model.emission().symbols().size(); ++symbol) {
+    const auto counts = std::span(statistics.emission).subspan(symbol * states, states);
+    if (std::ranges::none_of(counts, has_weight)) unseen.push_back(symbol);
   }
+  if (unseen.empty()) return {};
+  const Array<double> probabilities = model.emission().parameters().at("probabilities");
+  const double share = price_of_unseen / static_cast<double>(rows * unseen.size());
+  std::vector<double> totals(states);
+  for (std::size_t at = 0; at < statistics.emission.size(); at += states)
+    std::transform(totals.begin(), totals.end(), &statistics.emission[at], totals.begin(),
+                   std::plus());
+  Statistics spared = statistics;
+  for (const std::size_t symbol : unseen) {
+    for (std::size_t state = 0; state < states; ++state) {
+      if (probabilities(state, symbol) > 0)
+        spared.emission[symbol * states + state] = share * totals[state];
+    }
+  }
+  return spared;
+}
+
+std::string state_name(const HMM& model, std::size_t state) {
+  const auto& names = model.names().states;
+  return names.empty() ? fmt::format("state {}", state) : fmt::format("state \"{}\"", names[state]);
+}
+
+/// For states in canonical order, where those that emit alike are neighbours.
+void warn_of_twins(Fit<HMM>& fit) {
+  constexpr double close = 1e-3;
+  const Array<double> keys = sort_keys(fit.model.emission());
+  const std::size_t columns = fit.model.emission().columns();
+  const auto alike = [&](std::size_t state, std::size_t key) {
+    // The last key of a column is its variance; a Poisson rate is both.
+    const double variance = keys(state, keys.shape()[1] - columns + key % columns);
+    const double unit = key < columns ? std::sqrt(variance) : variance;
+    return std::abs(keys(state, key) - keys(state - 1, key)) <= close * unit;
+  };
+  for (std::size_t state = 1; state < fit.model.states(); ++state) {
+    std::size_t key = 0;
+    while (key < keys.shape()[1] && alike(state, key)) ++key;
+    if (key < keys.shape()[1]) continue;
+    fit.warnings.push_back(fmt::format(
+        "{} and {} emit alike; unless they differ in what follows them, try fewer states",
+        state_name(fit.model, state - 1), state_name(fit.model, state)));
+    return;
+  }
+}
+
+void warn_of_starved(Fit<HMM>& fit, std::span<const double> visits, const Findings& findings) {
+  const double per_row = std::reduce(visits.begin(), visits.end()) / static_cast<double>(fit.rows);
+  std::vector<bool> reported(visits.size());
+  for (const Finding& finding : findings) {
+    if (finding.state != Finding::none) reported[finding.state] = true;
+  }
+  std::vector<std::size_t> starved;
+  for (std::size_t state = 0; state < visits.size() && visits.size() > 1; ++state) {
+    // In a few rows a state cannot be expected to have more than its share.
+    const double least =
+        std::min(least_visits, 0.2 * static_cast<double>(fit.rows / visits.size()));
+    if (!reported[state] && visits[state] < least * per_row) starved.push_back(state);
+  }
+  if (starved.empty()) return;
+  fit.warnings.push_back(fmt::format(
+      "{}{} explains only {:.1f} rows, so its parameters are unreliable; try fewer states",
+      state_name(fit.model, starved[0]),
+      starved.size() > 1 ? fmt::format(" (like {} more)", starved.size() - 1) : "",
+      visits[starved[0]] / per_row));
+}
+
+/// Renumbers the states of everything that mentions them.
+void reorder(Fit<HMM>& fit, std::vector<double>& visits, Findings& findings,
+             const Circumstances& circumstances) {
+  const std::vector<std::size_t> order = fit.model.canonical_order();
+  if (std::ranges::is_sorted(order)) return;
+  fit.model = fit.model.permuted(order);
+  // Sums now go in another order, and the result is to be the model's score to the last bit.
+  fit.history.back() =
+      fit.model.log_likelihood(circumstances.data, circumstances.supervisor.control());
+  const std::vector<double> old_visits = visits;
+  for (std::size_t state = 0; state < order.size(); ++state)
+    visits[state] = old_visits[order[state]];
+  for (Finding& finding : findings) {
+    if (finding.state != Finding::none)
+      finding.state = std::ranges::find(order, finding.state) - order.begin();
+  }
+  std::ranges::stable_sort(findings, {}, &Finding::state);
+}
+
+}  // namespace
+
+Expectation<Statistics> Training::expect(const HMM& model, const Control& control) const {
+  Expectation<Statistics> expected;
+  if (method_ == Method::viterbi) {
+    std::vector<std::int32_t> path = [&] {
+      const Array<std::int32_t> states = model.viterbi(data_, control).states;
+      return std::vector(states.begin(), states.end());
+    }();
+    expected.statistics = model.expect(data_.with_labels(std::move(path)), control);
+    expected.log_likelihood = model.log_likelihood(data_, control);
+  } else {
+    expected.statistics = model.expect(data_, control);
+    expected.log_likelihood = expected.statistics.log_likelihood;
+  }
+  expected.objective = expected.statistics.log_likelihood + model.log_prior();
+  return expected;
+}
+
+HMM Training::maximize(const HMM& model, const Statistics& statistics, Findings& findings) const {
+  const auto spared = spare_unseen_ ? with_unseen(model, statistics, data_.rows()) : std::nullopt;
+  return model.maximize(spared ? *spared : statistics, findings);
+}
+
+Fit<HMM> conclude(const Run<Training>& run, const Circumstances& circumstances) {
+  const Sequences& data = circumstances.data;
+  Fit<HMM> fit = {report_on(run, circumstances.stopping, circumstances.supervisor), run.model()};
+  fit.parameter_count = circumstances.parameter_count;
   fit.sequences = data.size();
   fit.rows = data.rows();
-  fit.missing_values = data.count_missing();
-  const auto count = static_cast<double>(fit.parameter_count);
-  fit.aic = 2 * count - 2 * fit.log_likelihood;
-  fit.bic = count * std::log(static_cast<double>(fit.rows)) - 2 * fit.log_likelihood;
+  fit.missing_values = circumstances.survey.missing_values;
+  Findings findings = run.findings();
+  std::vector<double> visits = visits_of(run.model(), run.statistics());
+  if (circumstances.reorder) reorder(fit, visits, findings, circumstances);
+
+  // When every column is constant, the floors are all that there is to the likelihood.
+  const auto constant =
+      std::ranges::count(findings, Finding::Kind::constant_column, &Finding::kind);
+  if (static_cast<std::size_t>(constant) == data.columns()) {
+    fit.degenerate = true;
+    if (fit.stop_reason != StopReason::stopped) fit.stop_reason = StopReason::degenerate;
+  }
+  const Names& names = fit.model.names();
+  fit.warnings =
+      to_warnings(findings, names.states,
+                  names.columns.empty() ? data.column_names() : std::span(names.columns));
+  if (run.iterations() > 0) warn_of_starved(fit, visits, findings);
+  if (circumstances.reorder && fit.model.constraints().empty()) warn_of_twins(fit);
+  complete(fit, circumstances.stopping, circumstances.survey.observed_weight);
   return fit;
+}
+
+}  // namespace detail
+
+Method parse_method(std::string_view name) {
+  return detail::Choices<Method, 3>{"method", {"auto", "baum-welch", "viterbi"}}.parse(name);
+}
+
+Fit<HMM> HMM::fit(const Sequences& given, const TrainOptions& options) const {
+  const detail::Stopping stopping = {options.max_iterations, options.tolerance};
+  stopping.check();
+  detail::Supervisor supervisor(options.control, options.progress);
+  const Sequences labelled =
+      options.labels ? detail::with_labels(given, *options.labels, names_->states) : given;
+  // Coding once spares every pass from doing it.
+  const bool recoded = !emission_->symbols().empty() && !emission_->symbols_are_indices();
+  const Sequences data = recoded && given.columns() == 1 ? labelled.as_symbols() : labelled;
+  const detail::Survey survey =
+      detail::take_survey(data, *detail::reader_like(*emission_), supervisor);
+
+  // The old rules may not suit the new start, nor the new rules the old one.
+  HMM start = with_rules({}, {});
+  if (options.start) start = start.with_start(*options.start);
+  start = start.with_rules(options.constraints.value_or(constraints()),
+                           options.priors.value_or(priors()));
+  const detail::Training training(data, options.method, options.method != Method::baum_welch);
+  detail::Run run(training, start, options.method == Method::automatic, options.control);
+  supervisor.report({"training", 0, stopping.max_iterations, run.history()[0]});
+  detail::train(run, stopping, supervisor);
+  return detail::conclude(run, {data, survey, stopping, supervisor, start.parameter_count()});
 }
 
 }  // namespace markovkit

@@ -202,10 +202,12 @@ bool holds_numbers(const Table& table, std::size_t column, const MissingValues& 
   return texts.empty() || share(distinct) >= 0.5 || share(texts) >= 0.8;
 }
 
-std::vector<std::size_t> choose_columns(const Table& table, std::optional<std::size_t> by,
+std::vector<std::size_t> choose_columns(const Table& table, std::span<const std::size_t> taken,
                                         std::size_t count) {
   std::vector<std::size_t> candidates = all_columns(table);
-  std::erase_if(candidates, [&](auto column) { return column == by || is_index(table, column); });
+  std::erase_if(candidates, [&](auto column) {
+    return std::ranges::count(taken, column) > 0 || is_index(table, column);
+  });
   if (count > 0 && candidates.size() > count) {
     // What `sample` and `decode` write beside the observations.
     std::erase_if(candidates, [&](auto column) { return table.names()[column] == "state"; });
@@ -214,7 +216,7 @@ std::vector<std::size_t> choose_columns(const Table& table, std::optional<std::s
   const auto measured = [&](auto column) { return plainly_measurements(table, column); };
   const bool plain =
       count > 0 ? candidates.size() == count
-                : candidates.size() == 1 || (candidates.size() + (by ? 1 : 0) == table.columns() &&
+                : candidates.size() == 1 || (candidates.size() + taken.size() == table.columns() &&
                                              std::ranges::all_of(candidates, measured));
   if (!plain) {
     fail("{}: say which columns hold the observations with --columns{}; the candidates are {}{}",

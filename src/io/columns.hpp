@@ -29,7 +29,8 @@ bool holds_numbers(const Table& table, std::size_t column, const MissingValues& 
 
 /// The observation columns when the user has not named them. `count` is how many a model needs, or
 /// 0 if any number will do. Throws InputError, listing the candidates, unless the choice is plain.
-std::vector<std::size_t> choose_columns(const Table& table, std::optional<std::size_t> by,
+/// The `taken` columns have another use.
+std::vector<std::size_t> choose_columns(const Table& table, std::span<const std::size_t> taken,
                                         std::size_t count);
 
 }  // namespace markovkit::detail

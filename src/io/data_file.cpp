@@ -41,9 +41,12 @@ Dataset read_any(const std::filesystem::path& path, const ReadOptions& options, 
   refuse_other_formats(file);
   if (!is_fasta(file.beginning())) return detail::read_table(file, options, model);
 
-  if (!options.columns.empty() || options.by || options.missing || options.header) {
-    fail("{}: --columns, --by, --missing and --header are for tables, and this is FASTA",
-         file.name());
+  if (!options.columns.empty() || options.by || options.missing || options.header ||
+      options.labels || options.weights) {
+    fail(
+        "{}: --columns, --by, --labels, --weights, --missing and --header are for tables, and this "
+        "is FASTA",
+        file.name());
   }
   const auto family = model != nullptr ? model->emission().family() : options.emission;
   if (family && family != Family::categorical) {

@@ -30,6 +30,7 @@ class TableReader {
   Dataset read() {
     read_header();
     find_by();
+    find_training_columns();
     find_observed();
     find_label();
     skip_blank_rows();
@@ -38,8 +39,11 @@ class TableReader {
     warn_of_unused_identifier();
     warn_of_reversed_dates();
     Sequences sequences = with_names(read_values());
+    if (weights_) sequences = sequences.with_weights(read_weights());
+    std::optional<Sequences> labels = read_labels();
     if (!options_.keep_text) table_.drop_text();
-    return {std::move(sequences), by_ ? table_.names()[*by_] : "", std::move(warnings_), source_};
+    return {std::move(sequences), by_ ? table_.names()[*by_] : "", std::move(warnings_), source_,
+            std::move(labels)};
   }
 
  private:
@@ -82,19 +86,29 @@ class TableReader {
     }
   }
 
+  void find_training_columns() {
+    if (options_.labels) labels_ = require_column(table_, *options_.labels);
+    if (options_.weights) weights_ = require_column(table_, *options_.weights);
+    for (const auto column : {by_, labels_, weights_}) {
+      if (column) taken_.push_back(*column);
+    }
+  }
+
   void find_observed() {
     const std::size_t count = model_ != nullptr ? model_->emission().columns() : 0;
     const bool by_name =
         !options_.columns.empty() ||
         (!wanted().empty() && (table_.has_header() || find_column(table_, wanted()[0])));
     if (!by_name) {
-      source_->observed = choose_columns(table_, by_, count);
+      source_->observed = choose_columns(table_, taken_, count);
       return;
     }
     for (const std::string& name : wanted()) {
       const std::size_t column = require_column(table_, name);
       if (is_observed(column)) fail("--columns names {} twice", quote(name));
       if (column == by_) fail("column {} cannot both be modelled and split sequences", quote(name));
+      if (column == labels_ || column == weights_)
+        fail("column {} cannot both be modelled and hold labels or weights", quote(name));
       source_->observed.push_back(column);
     }
   }
@@ -102,7 +116,9 @@ class TableReader {
   void find_label() {
     for (std::size_t column = 0; column < table_.columns(); ++column) {
       const std::string& name = table_.names()[column];
-      if (column == by_ || is_observed(column) || named_as_identifier(name)) continue;
+      if (std::ranges::count(taken_, column) > 0 || is_observed(column) ||
+          named_as_identifier(name))
+        continue;
       if (table_.at(0, column).text.empty() || !is_index(table_, column)) continue;
       if (!source_->label || table_.names()[*source_->label].empty()) source_->label = column;
     }
@@ -255,6 +271,33 @@ class TableReader {
         model_ != nullptr ? model_->emission().symbols() : std::span<const Symbol>());
   }
 
+  /// Calls `read` as if one other column held the observations.
+  template <class Read>
+  Sequences read_aside(std::size_t column, const Read& read) {
+    std::vector<std::size_t> observed = std::exchange(source_->observed, {column});
+    Sequences values = read();
+    source_->observed = std::move(observed);
+    return values;
+  }
+
+  std::optional<Sequences> read_labels() {
+    if (!labels_) return {};
+    return read_aside(*labels_, [&] { return read_symbols(*source_, lengths_, missing_, {}); });
+  }
+
+  std::vector<double> read_weights() {
+    const Sequences cells =
+        read_aside(*weights_, [&] { return read_numbers(*source_, lengths_, missing_, ""); });
+    std::vector<double> weights;
+    for (std::size_t row = 0; row < cells.rows(); ++row) {
+      if (row == cells.offset(weights.size())) weights.push_back(cells.at(row));
+      if (cells.at(row) == weights.back() && weights.back() >= 0) continue;
+      fail("{}: a weight is a number of 0 or more, and the same in every row of a sequence",
+           table_.where(source_->table_row(row), *weights_));
+    }
+    return weights;
+  }
+
   Sequences with_names(Sequences sequences) {
     if (table_.has_header() || source_->observed.size() < table_.columns()) {
       std::vector<std::string> names;
@@ -275,7 +318,8 @@ class TableReader {
   MissingValues missing_;
   std::shared_ptr<TableSource> source_;
   Table& table_;
-  std::optional<std::size_t> by_;
+  std::optional<std::size_t> by_, labels_, weights_;
+  std::vector<std::size_t> taken_;
   std::vector<std::size_t> lengths_;
   std::vector<std::string> sequence_names_;
   std::vector<std::string> warnings_;

@@ -35,12 +35,12 @@ std::string column_list(std::span<const std::string> columns) {
 }
 
 /// The title, with `facts` and then the model's own under it.
-std::string heading(const HMM& model, TextTable facts) {
+std::string heading(const HMM& model, TextTable facts, std::size_t parameter_count) {
   const Names& names = model.names();
   if (!names.columns.empty()) facts.add({"columns", column_list(names.columns)});
   if (!names.by.empty()) facts.add({"split by", names.by});
   facts.add({"start", std::string(explain(model.start_rule()))});
-  facts.add({"free parameters", std::to_string(model.parameter_count())});
+  facts.add({"free parameters", std::to_string(parameter_count)});
   return facts.render(fmt::format("Hidden Markov model: {}, {} emission",
                                   count_of(model.states(), "state"),
                                   to_string(model.emission().family())));
@@ -131,7 +131,7 @@ std::string why_stopped(const FitReport& fit) {
 }  // namespace
 
 std::string describe(const HMM& model) {
-  return heading(model, TextTable(2)) + parameter_tables(model);
+  return heading(model, TextTable(2), model.parameter_count()) + parameter_tables(model);
 }
 
 template <>
@@ -141,10 +141,13 @@ std::string Fit<HMM>::summary() const {
   facts.add({"AIC", fmt::format("{:.3f}", aic)});
   facts.add({"BIC", fmt::format("{:.3f}", bic)});
   facts.add({"training", why_stopped(*this)});
+  if (starts > 1)
+    facts.add(
+        {"search", fmt::format("{} of {} starts reached this value", starts_at_best, starts)});
   facts.add(
       {"data", fmt::format("{} in {}, {}", count_of(rows, "row"), count_of(sequences, "sequence"),
                            count_of(missing_values, "missing value"))});
-  std::string text = heading(model, facts) + parameter_tables(model);
+  std::string text = heading(model, facts, parameter_count) + parameter_tables(model);
   if (!warnings.empty()) text += fmt::format("\nWarnings\n  {}\n", fmt::join(warnings, "\n  "));
   return text;
 }

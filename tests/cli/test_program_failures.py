@@ -28,7 +28,7 @@ LETTERS = {"family": "categorical", "symbols": ["a", "b"], "probabilities": [[0.
         ("fit hmm d.csv --states 2 --emission gausian", "gaussian"),
         ("fit hmm d.csv --states 2 --tolerance nan", "--tolerance"),
         ("fit hmm d.csv --states 2 --init m.json", "excludes"),
-        ("fit hmm d.csv --states 2 --method baum-welch", "--init"),
+        ("fit hmm d.csv --states 2 --method newton", "baum-welch"),
         ("score m.json", "DATA"),
         ("score m.json d.csv e.csv", "unexpected argument e.csv"),
         ("score - -", "standard input"),

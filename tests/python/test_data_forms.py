@@ -231,12 +231,12 @@ def test_plain_arrays_are_read_where_they_lie(dtype, form):
     data = form(memory)
 
     def overwrite(_):
-        memory[:] = 77
+        memory[:] = 2
 
     # A fit that had copied its data would never see the change.
     model = two_states(mk.Poisson([1, 3]))
     fit = model.fit(data, method="baum-welch", max_iterations=5, tolerance=0, progress=overwrite)
-    assert max(fit.model.emission.rates) == pytest.approx(77)
+    assert fit.model.emission.rates == pytest.approx([2, 2])
 
 
 def test_results_are_not_copied_into_numpy():

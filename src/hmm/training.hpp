@@ -1,0 +1,52 @@
+#pragma once
+
+#include "fit/trainer.hpp"
+#include "hmm/coordinates.hpp"
+#include "hmm/survey.hpp"
+
+namespace markovkit::detail {
+
+/// Hidden Markov models on some data, as a Problem for the trainer.
+class Training {
+ public:
+  using Model = HMM;
+  using Statistics = markovkit::Statistics;
+
+  /// With `spare_unseen`, a symbol that the data lack keeps a small probability.
+  Training(Sequences data, Method method, bool spare_unseen)
+      : data_(std::move(data)), method_(method), spare_unseen_(spare_unseen) {}
+
+  const Sequences& data() const { return data_; }
+
+  Expectation<Statistics> expect(const HMM& model, const Control& control) const;
+  HMM maximize(const HMM& model, const Statistics& statistics, Findings& findings) const;
+
+  static std::vector<double> coordinates(const HMM& model) { return coordinates_of(model); }
+  static std::vector<double> metric(const HMM& model, const Statistics& statistics) {
+    return metric_of(model, statistics);
+  }
+  static std::optional<HMM> rebuild(const HMM& like, std::span<const double> point) {
+    return model_at(like, point);
+  }
+
+ private:
+  Sequences data_;
+  Method method_;
+  bool spare_unseen_;
+};
+
+/// What a fit's report needs besides its run.
+struct Circumstances {
+  const Sequences& data;
+  const Survey& survey;
+  Stopping stopping;
+  const Supervisor& supervisor;
+  /// Counted before training, since an estimate of zero was still free.
+  std::size_t parameter_count = 0;
+  /// Whether to put the states in canonical order.
+  bool reorder = false;
+};
+
+Fit<HMM> conclude(const Run<Training>& run, const Circumstances& circumstances);
+
+}  // namespace markovkit::detail
