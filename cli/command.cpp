@@ -82,10 +82,15 @@ void Command::option(const std::string& names, const std::string& placeholder,
 
 void Command::list(const std::string& names, const std::string& placeholder,
                    const std::string& help, const Setter& add) const {
-  const auto add_all = [add = naming_the_option(names, add)](const CLI::results_t& lists) {
-    for (const std::string& list : lists) {
-      for (const std::string& item : split(list)) add(item);
-    }
+  repeated(names, placeholder, help, [add](const std::string& list) {
+    for (const std::string& item : split(list)) add(item);
+  });
+}
+
+void Command::repeated(const std::string& names, const std::string& placeholder,
+                       const std::string& help, const Setter& add) const {
+  const auto add_all = [add = naming_the_option(names, add)](const CLI::results_t& texts) {
+    for (const std::string& text : texts) add(text);
     return true;
   };
   app_->add_option(names, add_all, help)->take_all()->option_text(placeholder)->group(heading_);

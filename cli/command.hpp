@@ -38,6 +38,9 @@ class Command {
   /// An option that may be repeated, each time with a list. `add` gets each item.
   void list(const std::string& names, const std::string& placeholder, const std::string& help,
             const Setter& add) const;
+  /// An option that may be repeated, whose text is not split at commas.
+  void repeated(const std::string& names, const std::string& placeholder, const std::string& help,
+                const Setter& add) const;
   void flag(const std::string& names, const std::string& help,
             const std::function<void()>& set) const;
 

@@ -9,6 +9,7 @@ void add_fit_hmm(const Command& fit);
 void add_score(const Command& program);
 void add_decode(const Command& program);
 void add_sample(const Command& program);
+void add_standard_errors(const Command& program);
 void add_show(const Command& program);
 
 }  // namespace markovkit::cli

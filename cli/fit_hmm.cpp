@@ -12,6 +12,7 @@
 #include "markovkit/results.hpp"
 #include "options.hpp"
 #include "output.hpp"
+#include "rule_options.hpp"
 
 namespace markovkit::cli {
 namespace {
@@ -55,6 +56,11 @@ Topology parse_mask(const std::string& text) {
   return Array<double>::from({rows, rows}, entries);
 }
 
+template <class Rules>
+std::optional<Rules> unless_empty(const Rules& rules) {
+  return rules.empty() ? std::nullopt : std::optional(rules);
+}
+
 Fit<HMM> train(const Dataset& dataset, const std::optional<HMM>& initial, Arguments arguments) {
   ProgressBar bar;
   const Sequences& data = dataset.sequences;
@@ -69,7 +75,9 @@ Fit<HMM> train(const Dataset& dataset, const std::optional<HMM>& initial, Argume
                              .tolerance = options.tolerance,
                              .progress = options.progress,
                              .control = options.control,
-                             .labels = options.labels});
+                             .labels = options.labels,
+                             .constraints = unless_empty(options.constraints),
+                             .priors = unless_empty(options.priors)});
 }
 
 HMM remembering_columns(const HMM& model, const Dataset& data) {
@@ -166,10 +174,7 @@ void add_training_options(const Command& command, Arguments& arguments) {
                  [&arguments](Text text) { arguments.init = text; });
   command.option("--method", "NAME", "auto, baum-welch for the textbook's steps, or viterbi",
                  [&options](Text text) { options.method = parse_method(text); });
-  command.option("--labels", "COLUMN", "States that are known, as numbers or names; empty if not",
-                 [&arguments](Text text) { arguments.reading.labels = text; });
-  command.option("--weights", "COLUMN", "How much each sequence counts",
-                 [&arguments](Text text) { arguments.reading.weights = text; });
+  add_label_options(command, arguments.reading);
 }
 
 }  // namespace
@@ -184,6 +189,8 @@ void add_fit_hmm(const Command& fit) {
   add_model_options(command.under("The model"), arguments->options);
   add_data_arguments(command, arguments->data, arguments->reading);
   add_training_options(command.under("Training"), *arguments);
+  add_rule_options(command.under("Constraints and priors"), arguments->options.constraints,
+                   arguments->options.priors);
   command.excludes("--init", {"--states", "--emission", "--covariance", "--components", "--symbols",
                               "--state-names", "--topology", "--end", "--restarts", "--seed"});
   command.on_run([arguments] { run(*arguments); });

@@ -17,6 +17,7 @@ void declare(const Command& program) {
   add_decode(program);
   add_sample(program);
   add_show(program);
+  add_standard_errors(program);
 }
 
 int report(const char* message, int status) {

@@ -16,10 +16,10 @@ bool parse_all(const std::string& text, Number& value) {
 
 }  // namespace
 
-std::vector<std::string> split(std::string_view list) {
+std::vector<std::string> split(std::string_view list, char separator) {
   std::vector<std::string> items;
   for (std::size_t begin = 0; begin <= list.size();) {
-    const std::size_t end = std::min(list.find(',', begin), list.size());
+    const std::size_t end = std::min(list.find(separator, begin), list.size());
     std::string_view item = list.substr(begin, end - begin);
     while (item.starts_with(' ')) item.remove_prefix(1);
     while (item.ends_with(' ')) item.remove_suffix(1);
@@ -35,6 +35,12 @@ std::uint64_t parse_count(const std::string& text, std::uint64_t least, std::uin
     throw InputError(fmt::format(R"("{}" is not a whole number of {} or more)", text, least));
   }
   if (value > most) throw InputError(fmt::format("{} is more than the limit of {}", value, most));
+  return value;
+}
+
+double parse_number(const std::string& text) {
+  double value = 0;
+  if (!parse_all(text, value)) throw InputError(fmt::format(R"("{}" is not a number)", text));
   return value;
 }
 
@@ -66,6 +72,13 @@ void add_data_arguments(const Command& command, std::string& path, ReadOptions& 
   table.flag("--no-header", "The first row is data; columns are 1, 2, ...",
              [&options] { options.header = false; });
   table.excludes("--header", {"--no-header"});
+}
+
+void add_label_options(const Command& command, ReadOptions& options) {
+  command.option("--labels", "COLUMN", "States that are known, as numbers or names; empty if not",
+                 [&options](const std::string& name) { options.labels = name; });
+  command.option("--weights", "COLUMN", "How much each sequence counts",
+                 [&options](const std::string& name) { options.weights = name; });
 }
 
 void add_output_option(const Command& command, std::string& path) {

@@ -12,11 +12,12 @@
 /// Options that several commands share, and parsers of their values, which throw InputError.
 namespace markovkit::cli {
 
-/// The items between commas; one empty item for empty text.
-std::vector<std::string> split(std::string_view list);
+/// The items between separators; one empty item for empty text.
+std::vector<std::string> split(std::string_view list, char separator = ',');
 
 std::uint64_t parse_count(const std::string& text, std::uint64_t least = 1,
                           std::uint64_t most = UINT64_MAX);
+double parse_number(const std::string& text);
 /// A finite number that is not negative.
 double parse_amount(const std::string& text);
 
@@ -34,6 +35,8 @@ Value parse_choice(const std::string& text,
 void add_model_argument(const Command& command, std::string& path);
 /// The DATA argument and the options that say how to read a table.
 void add_data_arguments(const Command& command, std::string& path, ReadOptions& options);
+/// --labels and --weights.
+void add_label_options(const Command& command, ReadOptions& options);
 void add_output_option(const Command& command, std::string& path);
 void add_threads_option(const Command& command, Control& control);
 

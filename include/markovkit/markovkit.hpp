@@ -7,6 +7,7 @@
 #include "markovkit/emission/poisson.hpp"
 #include "markovkit/fit_hmm.hpp"
 #include "markovkit/hmm.hpp"
+#include "markovkit/labels.hpp"
 #include "markovkit/model_file.hpp"
 #include "markovkit/output_file.hpp"
 #include "markovkit/results.hpp"

@@ -52,6 +52,10 @@ struct ScoreOptions {
 void write_score(const HMM& model, const Sequences& data, const ScoreOptions& options,
                  OutputFile& out);
 
+/// CSV with each parameter's name and value, and the log-likelihood's derivative by it.
+void write_gradient(const HMM& model, const Sequences& data, const Control& control,
+                    OutputFile& out);
+
 /// One object with the members of FitReport, and the model file under "model".
 std::string to_json(const Fit<HMM>& fit);
 

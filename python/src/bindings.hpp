@@ -12,6 +12,8 @@ nb::class_<HMM> bind_hmm(nb::module_& module);
 void bind_inference(nb::module_& module, nb::class_<HMM>& hmm);
 void bind_sampling(nb::module_& module, nb::class_<HMM>& hmm);
 void bind_statistics(nb::module_& module, nb::class_<HMM>& hmm);
+void bind_parameters(nb::module_& module, nb::class_<HMM>& hmm);
+void bind_rules(nb::class_<HMM>& hmm);
 void bind_fit(nb::module_& module, nb::class_<HMM>& hmm);
 
 }  // namespace markovkit::python

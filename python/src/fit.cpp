@@ -5,7 +5,9 @@
 
 #include "arrays.hpp"
 #include "bindings.hpp"
+#include "labels.hpp"
 #include "markovkit/fit_hmm.hpp"
+#include "rules.hpp"
 #include "transitions.hpp"
 #include "values.hpp"
 #include "verb.hpp"
@@ -62,6 +64,32 @@ FitReport restore_report(const nb::dict& state) {
   return report;
 }
 
+/// A fit's copy of its data: rows, lengths, symbols, labels and weights.
+using SavedData = std::tuple<Floats, std::vector<std::size_t>, std::vector<Symbol>,
+                             std::vector<std::int32_t>, std::vector<double>>;
+
+std::optional<SavedData> save_data(const std::optional<Sequences>& data) {
+  if (!data) return {};
+  auto rows = Array<double>::uninitialized({data->rows(), data->columns()});
+  for (std::size_t k = 0; k < rows.size(); ++k)
+    rows[k] = data->at(k / data->columns(), k % data->columns());
+  std::vector<std::size_t> lengths(data->size());
+  for (std::size_t k = 0; k < lengths.size(); ++k) lengths[k] = data->length(k);
+  const auto listed = [](auto items) { return std::vector(items.begin(), items.end()); };
+  return SavedData(frozen(std::move(rows)), lengths, listed(data->symbols()),
+                   listed(data->labels()), listed(data->weights()));
+}
+
+std::optional<Sequences> restore_data(const std::optional<SavedData>& saved) {
+  if (!saved) return {};
+  const auto& [rows, lengths, symbols, labels, weights] = *saved;
+  Array<double> values = to_array(rows, "data");
+  const std::size_t columns = values.shape().back();
+  const Sequences data =
+      Sequences(std::move(values), lengths, columns).with_labels(labels).with_weights(weights);
+  return symbols.empty() ? data : data.with_symbols(symbols);
+}
+
 void bind_report(nb::module_& module) {
   nb::class_<FitReport> report(module, "Fit", "What every fit reports, whatever the model.");
   for_plain_fields(
@@ -92,14 +120,17 @@ void bind_report(nb::module_& module) {
 
 template <class Model>
 void bind_fit_of(nb::module_& module, const char* name, const char* doc) {
-  using State = std::tuple<Model, nb::dict>;
+  using State = std::tuple<Model, nb::dict, std::optional<SavedData>>;
   nb::class_<Fit<Model>, FitReport>(module, name, doc)
       .def_ro("model", &Fit<Model>::model, nb::rv_policy::copy, "The fitted model.")
       .def("summary", &Fit<Model>::summary, "The fit and its parameters as text for people.")
       .def("__getstate__",
-           [](const Fit<Model>& self) { return State(self.model, save_report(self)); })
+           [](const Fit<Model>& self) {
+             return State(self.model, save_report(self), save_data(self.data));
+           })
       .def("__setstate__", [](Fit<Model>* self, const State& state) {
-        new (self) Fit<Model>{restore_report(std::get<1>(state)), std::get<0>(state)};
+        new (self) Fit<Model>{restore_report(std::get<1>(state)), std::get<0>(state),
+                              restore_data(std::get<2>(state))};
       });
 }
 
@@ -119,34 +150,6 @@ std::optional<Start> to_optional_start(const std::optional<StartLike>& start) {
   if (!start) return {};
   return to_start(*start);
 }
-
-/// The data's companions in a fit.
-class Annotations {
- public:
-  Annotations(const std::optional<DataLike>& labels, const std::optional<ArrayLike>& weights)
-      : weights_(weights ? to_array(*weights, "weights") : Array<double>()) {
-    if (weights && (weights_.rank() != 1 || weights_.empty())) {
-      throw InputError("weights must hold a number per sequence, but its shape is " +
-                       to_string(weights_.shape()));
-    }
-    try {
-      if (labels) labels_.emplace(*labels, nb::handle(), Known{});
-    } catch (const InputError& error) {
-      throw InputError(std::string("labels: ") + error.what());
-    }
-  }
-
-  std::optional<Sequences> labels() const {
-    return labels_ ? std::optional(labels_->sequences()) : std::nullopt;
-  }
-  Sequences weighted(const Sequences& data) const {
-    return data.with_weights({weights_.begin(), weights_.end()});
-  }
-
- private:
-  Array<double> weights_;
-  std::optional<Data> labels_;
-};
 
 Topology to_topology(const std::optional<TopologyLike>& topology) {
   if (!topology) return HMMOptions{}.topology;
@@ -168,14 +171,19 @@ auto run_fit(const Work& work) {
 Fit<HMM> train(const HMM& model, const Call& call, const std::optional<StartLike>& start,
                const std::optional<std::string>& method, const Whole& max_iterations,
                double tolerance, const std::optional<Callback>& progress,
-               const std::optional<DataLike>& labels, const std::optional<ArrayLike>& weights) {
+               const std::optional<DataLike>& labels, const std::optional<ArrayLike>& weights,
+               const std::optional<FixedLike>& fixed, const std::optional<TiedLike>& tied,
+               const std::optional<DirichletLike>& dirichlet, const std::optional<double>& sticky,
+               const std::optional<ConjugateLike>& conjugate) {
   const Annotations known(labels, weights);
   TrainOptions options{.start = to_optional_start(start),
                        .max_iterations = to_count(max_iterations, "max_iterations"),
                        .tolerance = tolerance,
                        .progress = to_progress(progress),
                        .control = call.control,
-                       .labels = known.labels()};
+                       .labels = known.labels(),
+                       .constraints = to_constraints(fixed, tied),
+                       .priors = to_priors(dirichlet, sticky, conjugate)};
   if (method) options.method = parse_method(*method);
   return run_fit([&] { return model.fit(known.weighted(call.data.sequences()), options); });
 }
@@ -197,8 +205,10 @@ Fit<HMM> fit_from_nothing(
     const std::optional<Whole>& components, const std::optional<SymbolsLike>& symbols,
     const std::optional<TopologyLike>& topology, bool end, const std::optional<DataLike>& labels,
     const std::optional<std::vector<std::string>>& state_names,
-    const std::optional<ArrayLike>& weights, const std::optional<StartLike>& start,
-    const std::optional<Whole>& restarts, const Whole& seed,
+    const std::optional<ArrayLike>& weights, const std::optional<FixedLike>& fixed,
+    const std::optional<TiedLike>& tied, const std::optional<DirichletLike>& dirichlet,
+    const std::optional<double>& sticky, const std::optional<ConjugateLike>& conjugate,
+    const std::optional<StartLike>& start, const std::optional<Whole>& restarts, const Whole& seed,
     const std::optional<std::string>& method, const Whole& max_iterations, double tolerance,
     const std::optional<Callback>& progress, const std::optional<ArrayLike>& lengths,
     const std::optional<Whole>& threads, const std::optional<Whole>& memory_budget) {
@@ -215,7 +225,9 @@ Fit<HMM> fit_from_nothing(
                      .seed = to_count(seed, "seed"),
                      .max_iterations = to_count(max_iterations, "max_iterations"),
                      .tolerance = tolerance,
-                     .progress = to_progress(progress)};
+                     .progress = to_progress(progress),
+                     .constraints = to_constraints(fixed, tied).value_or(Constraints{}),
+                     .priors = to_priors(dirichlet, sticky, conjugate).value_or(Priors{})};
   if (emission) options.emission = parse_family(*emission);
   if (method) options.method = parse_method(*method);
   if (covariance) options.covariance = parse_covariance(*covariance);
@@ -236,6 +248,8 @@ Args:
     labels: The states that are known, shaped like a column of the data: numbers or state names,
         with -1 or a missing value where the state is unknown.
     weights: How much each sequence counts.
+    fixed, tied: Constraints in place of the model's own, as in `with_constraints`.
+    dirichlet, sticky, conjugate: Priors in place of the model's own, as in `with_priors`.
     tolerance: Stop when less than this much log-likelihood is left to gain. 0 runs every iteration.
     progress: Called after each iteration. Returning False ends the fit with the best model so far.)";
 
@@ -255,6 +269,8 @@ Args:
         or a missing value where the state is unknown.
     state_names: By default the names among the labels, sorted.
     weights: How much each sequence counts.
+    fixed, tied: Constraints, as in `HMM.with_constraints`. What is fixed needs its value.
+    dirichlet, sticky, conjugate: Priors, as in `HMM.with_priors`.
     method: "auto", "baum-welch" or "viterbi", as in `HMM.fit`.
     start: "estimated", "stationary", or a vector to hold fixed. The summary says which was used.
     restarts: The number of starting points. By default it follows the size of the problem.
@@ -271,18 +287,21 @@ void bind_fit(nb::module_& module, nb::class_<HMM>& hmm) {
   def_verb(hmm, "fit", &train, train_doc, nb::kw_only(), "start"_a = nb::none(),
            "method"_a = nb::none(), "max_iterations"_a = training.max_iterations,
            "tolerance"_a = training.tolerance, "progress"_a = nb::none(), "labels"_a = nb::none(),
-           "weights"_a = nb::none());
+           "weights"_a = nb::none(), "fixed"_a = nb::none(), "tied"_a = nb::none(),
+           "dirichlet"_a = nb::none(), "sticky"_a = nb::none(), "conjugate"_a = nb::none());
 
   const HMMOptions defaults;
   module.def("fit_hmm", &fit_from_nothing, "data"_a, "states"_a = nb::none(),
              "emission"_a = nb::none(), nb::kw_only(), "covariance"_a = nb::none(),
              "components"_a = nb::none(), "symbols"_a = nb::none(), "topology"_a = nb::none(),
              "end"_a = defaults.end, "labels"_a = nb::none(), "state_names"_a = nb::none(),
-             "weights"_a = nb::none(), "start"_a = nb::none(), "restarts"_a = nb::none(),
-             "seed"_a = defaults.seed, "method"_a = nb::none(),
-             "max_iterations"_a = defaults.max_iterations, "tolerance"_a = defaults.tolerance,
-             "progress"_a = nb::none(), "lengths"_a = nb::none(), "threads"_a = nb::none(),
-             "memory_budget"_a = nb::none(), fit_hmm_doc);
+             "weights"_a = nb::none(), "fixed"_a = nb::none(), "tied"_a = nb::none(),
+             "dirichlet"_a = nb::none(), "sticky"_a = nb::none(), "conjugate"_a = nb::none(),
+             "start"_a = nb::none(), "restarts"_a = nb::none(), "seed"_a = defaults.seed,
+             "method"_a = nb::none(), "max_iterations"_a = defaults.max_iterations,
+             "tolerance"_a = defaults.tolerance, "progress"_a = nb::none(),
+             "lengths"_a = nb::none(), "threads"_a = nb::none(), "memory_budget"_a = nb::none(),
+             fit_hmm_doc);
 }
 
 }  // namespace markovkit::python

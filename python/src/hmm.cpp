@@ -92,7 +92,7 @@ void bind_order(nb::class_<HMM>& hmm) {
            "The same model with its states numbered like those of `reference`.");
 }
 
-void bind_parameters(nb::class_<HMM>& hmm) {
+void bind_attributes(nb::class_<HMM>& hmm) {
   hmm.def_prop_ro("states", &HMM::states, "The number of states, N.")
       .def_prop_ro(
           "start", [](nb::pointer_and_handle<HMM> self) { return frozen(self.p->start(), self.h); },
@@ -167,7 +167,7 @@ masked entries are missing.
 changes a bit of the result.)");
   bind_construction(hmm);
   bind_order(hmm);
-  bind_parameters(hmm);
+  bind_attributes(hmm);
   bind_files(module, hmm);
   return hmm;
 }

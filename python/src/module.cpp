@@ -28,6 +28,8 @@ void bind(nb::module_& module) {
   bind_inference(module, hmm);
   bind_sampling(module, hmm);
   bind_statistics(module, hmm);
+  bind_parameters(module, hmm);
+  bind_rules(hmm);
   bind_fit(module, hmm);
 }
 

@@ -11,7 +11,8 @@
 #include "core/values.hpp"
 #include "markovkit/transitions.hpp"
 
-namespace markovkit::detail {
+namespace markovkit {
+namespace detail {
 namespace {
 
 std::optional<std::int32_t> as_state(double value) {
@@ -65,32 +66,35 @@ std::vector<std::string> label_names(const Sequences& labels) {
   return names;
 }
 
+}  // namespace detail
+
 Sequences with_labels(const Sequences& data, const Sequences& labels,
                       std::span<const std::string> state_names) {
-  check_shape(data, labels);
+  detail::check_shape(data, labels);
   // Labels that are all numbers count states, even if some state is called "1".
-  const auto coded =
-      states_of(labels.symbols(), label_names(labels).empty() ? state_names.first(0) : state_names);
+  const auto coded = detail::states_of(
+      labels.symbols(), detail::label_names(labels).empty() ? state_names.first(0) : state_names);
   std::vector<std::int32_t> states(data.rows());
-  for_each_value(labels, [&](std::size_t row, double value) {
+  detail::for_each_value(labels, [&](std::size_t row, double value) {
     const bool symbol = labels.coded() && value < static_cast<double>(coded.size());
-    const auto state = symbol ? coded[static_cast<std::size_t>(value)] : as_state(value);
+    const auto state = symbol ? coded[static_cast<std::size_t>(value)] : detail::as_state(value);
     if (state) {
       states[row] = *state;
       return;
     }
-    fail("{}: the label {} is no state; a label is a state's number, -1 or missing{}",
-         data.where(row),
-         symbol ? '"' + to_string(labels.symbols()[static_cast<std::size_t>(value)]) + '"'
-                : fmt::format("{}", value),
-         state_names.empty()
-             ? ", since the states have no names"
-             : fmt::format(
-                   ", or one of {}{}",
-                   fmt::join(state_names.first(std::min<std::size_t>(state_names.size(), 8)), ", "),
-                   state_names.size() > 8 ? ", ..." : ""));
+    detail::fail(
+        "{}: the label {} is no state; a label is a state's number, -1 or missing{}",
+        data.where(row),
+        symbol ? '"' + to_string(labels.symbols()[static_cast<std::size_t>(value)]) + '"'
+               : fmt::format("{}", value),
+        state_names.empty()
+            ? ", since the states have no names"
+            : fmt::format(
+                  ", or one of {}{}",
+                  fmt::join(state_names.first(std::min<std::size_t>(state_names.size(), 8)), ", "),
+                  state_names.size() > 8 ? ", ..." : ""));
   });
   return data.with_labels(std::move(states));
 }
 
-}  // namespace markovkit::detail
+}  // namespace markovkit

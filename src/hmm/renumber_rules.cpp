@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "emission/states.hpp"
 #include "hmm/parameters.hpp"
@@ -21,7 +22,7 @@ class Renumbering {
     for (std::size_t place = 0; place < order.size(); ++place) places_[order[place]] = place;
   }
 
-  std::pair<Constraints, Priors> run() {
+  std::pair<Constraints, Priors> run() const {
     Constraints constraints = model_.constraints();
     Priors priors = model_.priors();
     for (Fixed& fixed : constraints.fixed) renumber(fixed.name, fixed.value);
@@ -34,8 +35,6 @@ class Renumbering {
     return {std::move(constraints), std::move(priors)};
   }
 
-  bool changed() const { return changed_; }
-
  private:
   /// How many of the array's leading axes run over states.
   std::size_t state_axes(const ParameterArray& array) const {
@@ -44,7 +43,7 @@ class Renumbering {
     return is_shared(model_.emission(), array.spec.name, values) ? 0 : 1;
   }
 
-  void renumber(std::string& name, Array<double>& value) {
+  void renumber(std::string& name, Array<double>& value) const {
     const Selection selection = select(layout_, name);
     const ParameterArray& array = layout_[selection.array];
     const std::size_t axes = state_axes(array);
@@ -55,7 +54,6 @@ class Renumbering {
       const auto index = written ? selection.indices[axis] : std::nullopt;
       if (index) {
         indices.push_back(std::to_string(axis < axes ? places_[*index] : *index));
-        changed_ = changed_ || (axis < axes && places_[*index] != *index);
         continue;
       }
       if (written) indices.emplace_back(":");
@@ -66,21 +64,38 @@ class Renumbering {
     if (!indices.empty()) name = fmt::format("{}[{}]", array.spec.name, fmt::join(indices, ", "));
   }
 
-  void reorder(Array<double>& value, std::size_t stride) {
+  void reorder(Array<double>& value, std::size_t stride) const {
     const Array<double> old = value;
     for (std::size_t k = 0; k < value.size(); ++k) {
       const std::size_t state = k / stride % order_.size();
       value[k] = old[k - state * stride + order_[state] * stride];
     }
-    changed_ = changed_ || value != old;
   }
 
   const HMM& model_;
   Layout layout_;
   std::span<const std::size_t> order_;
   std::vector<std::size_t> places_;
-  bool changed_ = false;
 };
+
+/// The renumbered rules as text, in a form that does not depend on the order in which they came.
+std::multiset<std::string> statements(const HMM& model, std::span<const std::size_t> order) {
+  auto [constraints, priors] = renumbered_rules(model, order);
+  std::multiset<std::string> all;
+  const auto add = [&](std::string_view kind, const std::string& name,
+                       const Array<double>& values) {
+    all.insert(fmt::format("{} {} {}", kind, name, fmt::join(values, " ")));
+  };
+  for (const auto& [name, value] : constraints.fixed) add("fixed", name, value);
+  for (const auto& [name, concentration] : priors.dirichlet) add("dirichlet", name, concentration);
+  for (const auto& [name, value, weight] : priors.conjugate)
+    add(fmt::to_string(weight), name, value);
+  for (auto& names : constraints.tied) {
+    std::ranges::sort(names);
+    all.insert(fmt::to_string(fmt::join(names, "=")));
+  }
+  return all;
+}
 
 }  // namespace
 
@@ -94,18 +109,15 @@ std::pair<Constraints, Priors> renumbered_rules(const HMM& model,
 
 bool HMM::rules_tell_states_apart() const {
   if (rules_ == nullptr || states() == 1) return false;
-  // A rotation and one exchange make every order.
-  std::vector<std::size_t> exchange(states());
-  std::iota(exchange.begin(), exchange.end(), 0);
-  std::vector<std::size_t> rotation = exchange;
-  std::swap(exchange[0], exchange[1]);
-  std::ranges::rotate(rotation, rotation.begin() + 1);
-  const auto changes = [&](std::span<const std::size_t> order) {
-    detail::Renumbering renumbering(*this, order);
-    renumbering.run();
-    return renumbering.changed();
-  };
-  return changes(exchange) || changes(rotation);
+  std::vector<std::size_t> order(states());
+  std::iota(order.begin(), order.end(), 0);
+  const auto given = detail::statements(*this, order);
+  // One exchange and a cycle through all the states make every order.
+  std::swap(order[0], order[1]);
+  if (detail::statements(*this, order) != given) return true;
+  std::swap(order[0], order[1]);
+  std::ranges::rotate(order, order.begin() + 1);
+  return detail::statements(*this, order) != given;
 }
 
 }  // namespace markovkit

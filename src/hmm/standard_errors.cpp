@@ -77,10 +77,8 @@ std::optional<Sequences> copy_if_errors_are_cheap(const HMM& model, const Sequen
   for (std::size_t k = 0; k < lengths.size(); ++k) lengths[k] = data.length(k);
   Sequences copy(std::move(values), lengths, data.columns());
   if (data.coded()) copy = copy.with_symbols({data.symbols().begin(), data.symbols().end()});
-  if (!data.labels().empty()) copy = copy.with_labels({data.labels().begin(), data.labels().end()});
-  if (!data.weights().empty())
-    copy = copy.with_weights({data.weights().begin(), data.weights().end()});
-  return copy;
+  return copy.with_labels({data.labels().begin(), data.labels().end()})
+      .with_weights({data.weights().begin(), data.weights().end()});
 }
 
 }  // namespace detail

@@ -7,6 +7,7 @@
 #include "core/probabilities.hpp"
 #include "emission/states.hpp"
 #include "hmm/labels.hpp"
+#include "hmm/standard_errors.hpp"
 #include "hmm/training.hpp"
 
 namespace markovkit {
@@ -160,6 +161,7 @@ Fit<HMM> conclude(const Run<Training>& run, const Circumstances& circumstances) 
   if (run.iterations() > 0) warn_of_starved(fit, visits, findings);
   if (circumstances.reorder && fit.model.constraints().empty()) warn_of_twins(fit);
   complete(fit, circumstances.stopping, circumstances.survey.observed_weight);
+  if (fit.converged) fit.data = copy_if_errors_are_cheap(fit.model, data);
   return fit;
 }
 
@@ -174,7 +176,7 @@ Fit<HMM> HMM::fit(const Sequences& given, const TrainOptions& options) const {
   stopping.check();
   detail::Supervisor supervisor(options.control, options.progress);
   const Sequences labelled =
-      options.labels ? detail::with_labels(given, *options.labels, names_->states) : given;
+      options.labels ? with_labels(given, *options.labels, names_->states) : given;
   // Coding once spares every pass from doing it.
   const bool recoded = !emission_->symbols().empty() && !emission_->symbols_are_indices();
   const Sequences data = recoded && given.columns() == 1 ? labelled.as_symbols() : labelled;

@@ -228,13 +228,72 @@ HMM with_start_rule(const HMM& model, const Json& file) {
   return ruled;
 }
 
+double as_number(const Json& value, std::string_view what) {
+  if (!value.is_number()) fail(R"("{}" needs a number, not {})", what, brief(value));
+  return value.get<double>();
+}
+
+Array<double> read_number_or_array(const Json& object, const char* key) {
+  const Json& value = member(object, key);
+  return value.is_number() ? Array<double>{value.get<double>()} : read_array(object, key);
+}
+
+/// Calls `add(name, prior)` for each object in an optional list.
+template <class Add>
+void for_each_prior(const Json& file, const char* kind, Keys keys, const Add& add) {
+  if (!file.contains(kind)) return;
+  for (const Json& prior : as_list(file.at(kind), kind)) {
+    if (!prior.is_object()) fail(R"("{}" needs objects, not {})", kind, brief(prior));
+    allow_only(prior, keys);
+    add(as_text(member(prior, "name"), "name"), prior);
+  }
+}
+
+Priors read_priors(const Json& file) {
+  Priors priors;
+  for_each_prior(file, "dirichlet", {"name", "concentration"},
+                 [&](const auto& name, const Json& prior) {
+                   priors.dirichlet.push_back({name, read_number_or_array(prior, "concentration")});
+                 });
+  if (file.contains("sticky")) priors.sticky = as_number(file.at("sticky"), "sticky");
+  for_each_prior(file, "conjugate", {"name", "value", "weight"},
+                 [&](const auto& name, const Json& prior) {
+                   priors.conjugate.push_back({name, read_number_or_array(prior, "value"),
+                                               as_number(member(prior, "weight"), "weight")});
+                 });
+  return priors;
+}
+
+HMM with_constraints(const HMM& model, const Json& file) {
+  Constraints constraints;
+  for (const std::string& name : optional_texts(file, "fixed")) constraints.fixed.push_back({name});
+  const Json none = Json::array();
+  for (const Json& group : as_list(file.contains("tied") ? file.at("tied") : none, "tied")) {
+    std::vector<std::string>& names = constraints.tied.emplace_back();
+    for (const Json& name : group.is_array() ? group : Json::array({group}))
+      names.push_back(as_text(name, "tied"));
+  }
+  if (constraints.empty()) return model;
+  HMM constrained = model.with_constraints(std::move(constraints));
+  const std::vector<double> given = model.parameter_values();
+  const std::vector<double> due = constrained.parameter_values();
+  for (std::size_t k = 0; k < given.size(); ++k) {
+    if (std::abs(given[k] - due[k]) <= 1e-9 * std::abs(given[k])) continue;
+    fail(R"(the parameters are not equal where "tied" says so; see {})",
+         model.parameter_names()[k]);
+  }
+  return constrained;
+}
+
 HMM read_hmm(const Json& file) {
   allow_only(file, {"format", "version", "model", "state_names", "columns", "by", "start",
-                    "start_rule", "transitions", "estimated_zeros", "end", "emission"});
+                    "start_rule", "transitions", "estimated_zeros", "end", "emission", "fixed",
+                    "tied", "dirichlet", "sticky", "conjugate"});
   const Transitions transitions = read_transitions(file);
   HMM model(read_start(file, transitions), transitions, read_emission(member(file, "emission")));
   if (file.contains("end")) model = model.with_end(read_array(file, "end"));
-  return with_start_rule(model, file)
+  return with_constraints(with_start_rule(model, file), file)
+      .with_priors(read_priors(file))
       .with_names({.states = optional_texts(file, "state_names"),
                    .columns = optional_texts(file, "columns"),
                    .by = file.contains("by") ? as_text(file.at("by"), "by") : ""});

@@ -72,6 +72,27 @@ std::string emission_text(const Emission& emission) {
   return json::object(members);
 }
 
+/// Fixed parameters go by name alone, since the arrays hold their values.
+void add_rules(const Constraints& constraints, const Priors& priors, json::Members& members) {
+  const auto add = [&](const char* key, const auto& items, const auto& to_text) {
+    std::vector<std::string> lines;
+    std::ranges::transform(items, std::back_inserter(lines), to_text);
+    if (!lines.empty()) members.emplace_back(key, json::lines(lines));
+  };
+  add("fixed", constraints.fixed, [](const Fixed& fixed) { return json::string(fixed.name); });
+  add("tied", constraints.tied, [](const auto& names) { return json::strings(names); });
+  add("dirichlet", priors.dirichlet, [](const Dirichlet& prior) {
+    return json::object(
+        {{"name", json::string(prior.name)}, {"concentration", nested(prior.concentration)}});
+  });
+  if (priors.sticky > 0) members.emplace_back("sticky", json::number(priors.sticky));
+  add("conjugate", priors.conjugate, [](const Conjugate& prior) {
+    return json::object({{"name", json::string(prior.name)},
+                         {"value", nested(prior.value)},
+                         {"weight", json::number(prior.weight)}});
+  });
+}
+
 }  // namespace
 
 std::string to_json(const HMM& model) {
@@ -87,6 +108,7 @@ std::string to_json(const HMM& model) {
   add_transitions(model.transitions(), members);
   if (!model.end().empty()) members.emplace_back("end", nested(model.end()));
   members.emplace_back("emission", emission_text(model.emission()));
+  add_rules(model.constraints(), model.priors(), members);
   return json::object(members) + '\n';
 }
 

@@ -12,6 +12,9 @@ namespace {
 
 /// Each step of the climb costs the cube of this.
 constexpr std::size_t most_variables = 4096;
+/// The most by which a variance may exceed the one given the other columns. A collapse stops here,
+/// well before rounding could decide whether the matrix is positive definite.
+constexpr double most_inflation = 1e11;
 
 /// Fisher scoring, with steps shortened until they gain.
 class Climb {
@@ -48,8 +51,12 @@ class Climb {
     cluster_.for_each_free([&](auto entry, auto variable) { values_[entry] = x[variable]; });
     double total = 0;
     for (const std::size_t block : cluster_.blocks) {
-      const Precision precision(matrix(values_, block), side_);
+      const std::span<const double> covariance = matrix(values_, block);
+      const Precision precision(covariance, side_);
       if (!precision.definite) return -infinity;
+      for (std::size_t k = 0; k < covariance.size(); k += side_ + 1) {
+        if (covariance[k] * precision.matrix[k] > most_inflation) return -infinity;
+      }
       total += precision.log_density(matrix(scatters_, block), rows_[block]);
     }
     return total;

@@ -20,6 +20,7 @@ void check_shape(std::string_view name, const Selection& selection, const Array<
   Shape wanted = selection.shape;
   std::erase(given, 1);
   std::erase(wanted, 1);
+  if (value.rank() == 1 && value.size() == element_count(selection.shape)) return;
   if (value.empty() || given.size() > wanted.size() ||
       !std::equal(given.rbegin(), given.rend(), wanted.rbegin())) {
     fail("the value for {} has the shape {}; give one number{}", name, to_string(value.shape()),

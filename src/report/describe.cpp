@@ -2,10 +2,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
+#include "hmm/standard_errors.hpp"
 #include "markovkit/hmm.hpp"
 #include "report/emission_tables.hpp"
+#include "report/estimates.hpp"
 #include "report/labels.hpp"
 #include "report/text_table.hpp"
 
@@ -19,7 +22,7 @@ using detail::TextTable;
 
 constexpr std::size_t max_states_across = 10;
 constexpr std::size_t likeliest_moves = 5;
-constexpr std::size_t max_columns_named = 8;
+constexpr std::size_t max_items_named = 8;
 
 std::string_view explain(StartRule rule) {
   if (rule == StartRule::stationary) return "stationary (follows from the transitions)";
@@ -27,19 +30,37 @@ std::string_view explain(StartRule rule) {
                                   : "estimated (training learns it from the first rows)";
 }
 
-std::string column_list(std::span<const std::string> columns) {
-  const auto shown = columns.first(std::min(columns.size(), max_columns_named));
+std::string short_list(std::span<const std::string> items) {
+  const auto shown = items.first(std::min(items.size(), max_items_named));
   std::string text = fmt::format("{}", fmt::join(shown, ", "));
-  if (shown.size() < columns.size()) text += fmt::format(", ... ({} in all)", columns.size());
+  if (shown.size() < items.size()) text += fmt::format(", ... ({} in all)", items.size());
   return text;
+}
+
+void add_rules(const HMM& model, TextTable& facts) {
+  std::vector<std::string> fixed;
+  std::vector<std::string> tied;
+  std::vector<std::string> priors;
+  for (const Fixed& item : model.constraints().fixed) fixed.push_back(item.name);
+  for (const auto& names : model.constraints().tied)
+    tied.push_back(fmt::format("{}", fmt::join(names, " = ")));
+  for (const Dirichlet& prior : model.priors().dirichlet)
+    priors.push_back("Dirichlet on " + prior.name);
+  if (model.priors().sticky > 0) priors.push_back(fmt::format("sticky {}", model.priors().sticky));
+  for (const Conjugate& prior : model.priors().conjugate)
+    priors.push_back("conjugate on " + prior.name);
+  if (!fixed.empty()) facts.add({"fixed", short_list(fixed)});
+  if (!tied.empty()) facts.add({"tied", short_list(tied)});
+  if (!priors.empty()) facts.add({"priors", short_list(priors)});
 }
 
 /// The title, with `facts` and then the model's own under it.
 std::string heading(const HMM& model, TextTable facts, std::size_t parameter_count) {
   const Names& names = model.names();
-  if (!names.columns.empty()) facts.add({"columns", column_list(names.columns)});
+  if (!names.columns.empty()) facts.add({"columns", short_list(names.columns)});
   if (!names.by.empty()) facts.add({"split by", names.by});
   facts.add({"start", std::string(explain(model.start_rule()))});
+  add_rules(model, facts);
   facts.add({"free parameters", std::to_string(parameter_count)});
   return facts.render(fmt::format("Hidden Markov model: {}, {} emission",
                                   count_of(model.states(), "state"),
@@ -47,20 +68,22 @@ std::string heading(const HMM& model, TextTable facts, std::size_t parameter_cou
 }
 
 std::string mean_stay(const HMM& model, std::size_t state) {
-  const double goes_on = model.end().empty() ? 1 : 1 - model.end()[state];
-  const double leaves = 1 - goes_on * model.transitions()(state, state);
-  if (leaves <= 0) return "for ever";
-  return leaves > 1e-9 ? fmt::format("{:.1f}", 1 / leaves) : fmt::format("{:.1e}", 1 / leaves);
+  const double steps = detail::expected_duration(model, state);
+  if (std::isinf(steps)) return "for ever";
+  return steps < 1e9 ? fmt::format("{:.1f}", steps) : fmt::format("{:.1e}", steps);
 }
 
 std::string state_table(const HMM& model) {
   TextTable table(1);
+  const auto shares = detail::long_run_shares(model);
   TextTable::Row header = {"state", "start", "mean stay"};
+  if (shares) header.emplace_back("stationary");
   if (!model.end().empty()) header.emplace_back("end");
   table.add(header);
   table.add_many(model.states(), [&](std::size_t state) {
     TextTable::Row cells = {state_label(model.names(), state),
                             format_probability(model.start()[state]), mean_stay(model, state)};
+    if (shares) cells.push_back(format_probability((*shares)[state]));
     if (!model.end().empty()) cells.push_back(format_probability(model.end()[state]));
     return cells;
   });
@@ -147,7 +170,8 @@ std::string Fit<HMM>::summary() const {
   facts.add(
       {"data", fmt::format("{} in {}, {}", count_of(rows, "row"), count_of(sequences, "sequence"),
                            count_of(missing_values, "missing value"))});
-  std::string text = heading(model, facts, parameter_count) + parameter_tables(model);
+  std::string text = heading(model, facts, parameter_count) + parameter_tables(model) +
+                     detail::standard_error_section(*this);
   if (!warnings.empty()) text += fmt::format("\nWarnings\n  {}\n", fmt::join(warnings, "\n  "));
   return text;
 }

@@ -5,6 +5,7 @@
 
 #include "io/json_text.hpp"
 #include "markovkit/model_file.hpp"
+#include "report/estimates.hpp"
 #include "report/labels.hpp"
 #include "report/line_writer.hpp"
 
@@ -99,6 +100,7 @@ std::string to_json(const Fit<HMM>& fit) {
                        {"rows", std::to_string(fit.rows)},
                        {"missing_values", std::to_string(fit.missing_values)},
                        {"history", json::numbers(fit.history)},
+                       {"standard_errors", detail::standard_error_json(fit)},
                        {"model", std::move(model)}}) +
          '\n';
 }

@@ -10,7 +10,9 @@ import pytest
 BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?```(json|console)\n(.*?)```", re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "model-file.md"])
+@pytest.mark.parametrize(
+    "page", ["command-line.md", "constraints.md", "model-file.md", "uncertainty.md"]
+)
 def test_the_examples_print_what_the_page_shows(program, page):
     """A JSON block is saved under the name before it, and ... in a transcript is any text."""
     Path("examples").symlink_to(program.root / "examples")

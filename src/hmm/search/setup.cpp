@@ -266,6 +266,10 @@ Setup set_up(const Sequences& given, const HMMOptions& options, const Supervisor
   const double stopping = static_cast<double>(data.size()) / static_cast<double>(data.rows() + 1);
   if (options.end) blank = blank.with_end(Array<double>::filled({states}, stopping));
   blank = blank.with_constraints(options.constraints).with_priors(options.priors);
+  for (const Fixed& fixed : options.constraints.fixed) {
+    if (fixed.value.empty())
+      fail("{} is fixed without a value; give one, or train from a model that has it", fixed.name);
+  }
   const Identity identity = identity_of(data, options, blank);
   return {std::move(data), std::move(survey), std::move(blank), identity};
 }

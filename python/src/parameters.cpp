@@ -1,0 +1,150 @@
+// The flat view of a model's parameters, its gradient, and standard errors.
+
+#include <nanobind/stl/tuple.h>
+
+#include <new>
+#include <tuple>
+
+#include "arrays.hpp"
+#include "bindings.hpp"
+#include "labels.hpp"
+#include "values.hpp"
+#include "verb.hpp"
+
+namespace markovkit::python {
+namespace {
+
+constexpr std::array<std::pair<const char*, double Estimate::*>, 4> numbers = {
+    {{"value", &Estimate::value},
+     {"standard_error", &Estimate::standard_error},
+     {"lower", &Estimate::lower},
+     {"upper", &Estimate::upper}}};
+
+void bind_estimate(nb::module_& module) {
+  using State = std::tuple<std::string, double, double, double, double, int>;
+  nb::class_<Estimate> estimate(
+      module, "Estimate",
+      "A parameter with its standard error and interval, which are NaN unless\n"
+      "the status is \"estimated\".");
+  for (const auto& [name, member] : numbers) estimate.def_ro(name, member);
+  estimate.def_ro("name", &Estimate::name)
+      .def_prop_ro(
+          "status", [](const Estimate& self) { return to_string(self.status); },
+          R"("estimated", "fixed", "boundary", "floor" or "undetermined".)")
+      .def("__getstate__",
+           [](const Estimate& self) {
+             return State(self.name, self.value, self.standard_error, self.lower, self.upper,
+                          static_cast<int>(self.status));
+           })
+      .def("__setstate__",
+           [](Estimate* self, const State& state) {
+             const auto& [name, value, error, lower, upper, status] = state;
+             new (self)
+                 Estimate{name, value, error, lower, upper, static_cast<EstimateStatus>(status)};
+           })
+      .def("__repr__", [](nb::handle self) {
+        return show(self, {"name", "value", "standard_error", "lower", "upper", "status"});
+      });
+}
+
+nb::dict table_of(const StandardErrors& errors) {
+  nb::list names;
+  nb::list statuses;
+  for (const Estimate& estimate : errors.estimates) {
+    names.append(estimate.name);
+    statuses.append(to_string(estimate.status));
+  }
+  nb::dict table;
+  table["name"] = names;
+  for (const auto& [name, member] : numbers) {
+    auto column = Array<double>::uninitialized({errors.estimates.size()});
+    std::ranges::transform(errors.estimates, column.begin(), member);
+    table[name] = to_numpy(std::move(column));
+  }
+  table["status"] = statuses;
+  return table;
+}
+
+void bind_errors(nb::module_& module) {
+  using Errors = StandardErrors;
+  using State = std::tuple<double, std::vector<Estimate>, std::vector<std::string>, Floats>;
+  nb::class_<Errors>(
+      module, "StandardErrors",
+      "Standard errors and confidence intervals. Index it by name: errors[\"means[0]\"].")
+      .def_ro("level", &Errors::level, "The confidence level of the intervals.")
+      .def_ro("estimates", &Errors::estimates,
+              "The model's parameters, then `stationary[i]` and `durations[i]`.")
+      .def_ro("warnings", &Errors::warnings, "What was also raised as FitWarning.")
+      .def_prop_ro("table", &table_of, "The estimates as a dict of columns, as DataFrame takes it.")
+      .def("__getitem__", &Errors::operator[], "name"_a)
+      .def("__len__", [](const Errors& self) { return self.estimates.size(); })
+      .def("__iter__", [](const Errors& self) -> Any { return nb::iter(nb::cast(self.estimates)); })
+      .def(
+          "covariance", [](const Errors& self) -> Floats { return to_numpy(self.covariance()); },
+          "Between the estimates; NaN for those without a standard error.")
+      .def("summary", &Errors::summary, "A table for people, and the warnings.")
+      .def("__repr__", &Errors::summary)
+      .def("__getstate__",
+           [](const Errors& self) {
+             return State(self.level, self.estimates, self.warnings,
+                          frozen(Array<double>(self.factor)));
+           })
+      .def("__setstate__", [](Errors* self, const State& state) {
+        const auto& [level, estimates, warnings, factor] = state;
+        new (self) Errors{level, estimates, warnings, to_array(factor, "factor")};
+      });
+}
+
+Floats gradient(const HMM& model, const Call& call, const std::optional<DataLike>& labels,
+                const std::optional<ArrayLike>& weights) {
+  const Annotations known(labels, weights);
+  const Sequences data = known.annotated(call.data.sequences(), model.names());
+  return to_numpy(Array<double>(without_gil([&] { return model.gradient(data, call.control); })));
+}
+
+StandardErrors standard_errors(const HMM& model, const Call& call, double level,
+                               const std::optional<DataLike>& labels,
+                               const std::optional<ArrayLike>& weights) {
+  const Annotations known(labels, weights);
+  const Sequences data = known.annotated(call.data.sequences(), model.names());
+  StandardErrors errors = without_gil([&] {
+    return model.standard_errors(data, {level, call.control});
+  });
+  warn("FitWarning", errors.warnings);
+  return errors;
+}
+
+constexpr const char* gradient_doc =
+    R"(The exact derivatives of the log-likelihood by `parameter_values`.
+
+Probabilities that sum to one are each varied on their own, so only differences within their row
+mean anything. A probability or rate that is exactly zero counts as a constant, and gets 0.)";
+
+}  // namespace
+
+void bind_parameters(nb::module_& module, nb::class_<HMM>& hmm) {
+  bind_estimate(module);
+  bind_errors(module);
+  hmm.def_prop_ro("parameter_names", &HMM::parameter_names,
+                  R"(Every parameter by name, such as "means[0]" or "transitions[0, 1]".)")
+      .def_prop_ro(
+          "parameter_values",
+          [](const HMM& self) { return frozen(Array<double>(self.parameter_values())); },
+          "In the order of `parameter_names`.")
+      .def(
+          "with_parameter_values",
+          [](const HMM& self, const ArrayLike& values) {
+            return self.with_parameter_values(to_array(values, "values"));
+          },
+          "values"_a, "The model with other `parameter_values`.");
+  def_verb(hmm, "gradient", &gradient, gradient_doc, nb::kw_only(), "labels"_a = nb::none(),
+           "weights"_a = nb::none());
+  def_verb(
+      hmm, "standard_errors", &standard_errors,
+      "Standard errors and intervals from the observed information, for a model that was\n"
+      "fitted to these data, labels and weights. It takes two E-steps for each free parameter.",
+      nb::kw_only(), "level"_a = StandardErrorOptions{}.level, "labels"_a = nb::none(),
+      "weights"_a = nb::none());
+}
+
+}  // namespace markovkit::python

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "arguments.hpp"
+
+// Constraints and priors as the keywords that `fit_hmm`, `fit` and the model share.
+namespace markovkit::python {
+
+MARKOVKIT_ANNOTATED(FixedLike,
+                    "str | collections.abc.Iterable[str] | "
+                    "collections.abc.Mapping[str, numpy.typing.ArrayLike | None]");
+MARKOVKIT_ANNOTATED(TiedLike,
+                    "str | collections.abc.Iterable[str | collections.abc.Iterable[str]]");
+MARKOVKIT_ANNOTATED(DirichletLike, "collections.abc.Mapping[str, numpy.typing.ArrayLike]");
+MARKOVKIT_ANNOTATED(ConjugateLike,
+                    "collections.abc.Mapping[str, tuple[numpy.typing.ArrayLike, float]]");
+
+/// Nothing if every keyword was left out.
+std::optional<Constraints> to_constraints(const std::optional<FixedLike>& fixed,
+                                          const std::optional<TiedLike>& tied);
+std::optional<Priors> to_priors(const std::optional<DirichletLike>& dirichlet,
+                                const std::optional<double>& sticky,
+                                const std::optional<ConjugateLike>& conjugate);
+
+}  // namespace markovkit::python

@@ -1,0 +1,118 @@
+// Standard errors and gradients as tables and as JSON.
+
+#include "report/estimates.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "io/json_text.hpp"
+#include "markovkit/results.hpp"
+#include "report/line_writer.hpp"
+#include "report/text_table.hpp"
+
+namespace markovkit {
+namespace {
+
+namespace json = detail::json_text;
+using detail::TextTable;
+
+/// To the third digit of the error, however far the value is from zero.
+std::string format_near(double value, double error) {
+  const double last_place = std::floor(std::log10(error)) - 2;
+  if (last_place >= -8 && last_place <= 4 && std::abs(value) < 1e15) {
+    return fmt::format("{:.{}f}", value, static_cast<int>(std::max(-last_place, 0.0)));
+  }
+  const double digits = std::floor(std::log10(std::max(std::abs(value), error))) - last_place;
+  return fmt::format("{:.{}e}", value, static_cast<int>(digits < 16 ? digits : 16));
+}
+
+TextTable::Row cells_of(const Estimate& estimate) {
+  if (estimate.status != EstimateStatus::estimated) {
+    return {estimate.name, fmt::format("{:.6g}", estimate.value),
+            std::string(to_string(estimate.status))};
+  }
+  const double error = estimate.standard_error;
+  return {estimate.name, format_near(estimate.value, error), format_near(error, error),
+          format_near(estimate.lower, error), format_near(estimate.upper, error)};
+}
+
+std::string render(const StandardErrors& errors, bool abridged) {
+  TextTable table(1);
+  table.add({"parameter", "estimate", "std. error", "lower", "upper"});
+  if (abridged) {
+    table.add_many(errors.estimates.size(), [&](auto k) { return cells_of(errors.estimates[k]); });
+  } else {
+    for (const Estimate& estimate : errors.estimates) table.add(cells_of(estimate));
+  }
+  std::string text =
+      table.render(fmt::format("Standard errors and {:.10g}% intervals", 100 * errors.level));
+  for (const std::string& warning : errors.warnings) text += fmt::format("  Note: {}.\n", warning);
+  return text;
+}
+
+std::string number_or_null(double value) {
+  return std::isnan(value) ? "null" : json::number(value);
+}
+
+/// A fit is still worth showing when its errors cannot be had.
+std::optional<StandardErrors> cheap_errors(const Fit<HMM>& fit) {
+  if (!fit.data) return {};
+  try {
+    return fit.model.standard_errors(*fit.data, {.control = {.threads = 1}});
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+std::string StandardErrors::summary() const {
+  return render(*this, false);
+}
+
+std::string to_json(const StandardErrors& errors) {
+  std::vector<std::string> lines;
+  lines.reserve(errors.estimates.size());
+  for (const Estimate& estimate : errors.estimates) {
+    lines.push_back(fmt::format(
+        R"({{"name": {}, "value": {}, "standard_error": {}, "lower": {}, "upper": {}, "status": "{}"}})",
+        json::string(estimate.name), json::number(estimate.value),
+        number_or_null(estimate.standard_error), number_or_null(estimate.lower),
+        number_or_null(estimate.upper), to_string(estimate.status)));
+  }
+  return json::object({{"level", json::number(errors.level)},
+                       {"estimates", json::lines(lines)},
+                       {"warnings", json::strings(errors.warnings)}}) +
+         '\n';
+}
+
+void write_gradient(const HMM& model, const Sequences& data, const Control& control,
+                    OutputFile& out) {
+  const std::vector<double> gradient = model.gradient(data, control);
+  const std::vector<std::string> names = model.parameter_names();
+  const std::vector<double> values = model.parameter_values();
+  detail::LineWriter lines(out);
+  lines.write("name,value,gradient\n");
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    lines.write(detail::to_csv(names[k]), ',', values[k], ',', gradient[k], '\n');
+  }
+  lines.flush();
+}
+
+std::string detail::standard_error_section(const Fit<HMM>& fit) {
+  if (const auto errors = cheap_errors(fit)) return '\n' + render(*errors, true);
+  if (!fit.converged) return {};
+  return "\nStandard errors are on request: model.standard_errors, or markovkit standard-errors.\n";
+}
+
+std::string detail::standard_error_json(const Fit<HMM>& fit) {
+  const auto errors = cheap_errors(fit);
+  if (!errors) return "null";
+  std::string text = to_json(*errors);
+  text.pop_back();
+  return text;
+}
+
+}  // namespace markovkit
