@@ -297,6 +297,7 @@ std::vector<double> Normals::mean_moves(const Moments& moments, const ArrayRules
   const std::vector<Precision> inverses = precisions();
   const std::vector<double> slopes = times_precision(sums);
   for (const Cluster& cluster : rules.clusters(even_offsets(means_.size(), columns_))) {
+    cluster.check_solvable("means");
     std::vector<double> step(cluster.variables);
     std::vector<double> information(step.size() * step.size());
     for (std::size_t k = 0; k < cluster.blocks.size(); ++k) {

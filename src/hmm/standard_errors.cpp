@@ -4,9 +4,12 @@
 
 #include <algorithm>
 
+#include "core/probabilities.hpp"
 #include "core/values.hpp"
 #include "hmm/parameters.hpp"
+#include "parameters/directions.hpp"
 #include "parameters/information.hpp"
+#include "transition/edges.hpp"
 #include "transition/stationary.hpp"
 
 namespace markovkit {
@@ -16,16 +19,38 @@ namespace {
 
 constexpr std::size_t most_states_for_shares = 512;
 /// In the units of `Emission::cost`: about a twentieth of a second.
-constexpr double cheap_work = 3e8;
+constexpr double cheap_work = 1.5e8;
 constexpr double work_to_start_a_pass = 1e5;
 constexpr std::size_t most_cheap_parameters = 200;
 
-std::vector<Derived> derived_names(const HMM& model, bool with_shares) {
+/// The stationary distribution of the moves that the data have shown to be possible.
+std::optional<Array<double>> shares_without(const Transitions& transitions,
+                                            std::span<const EstimateStatus> statuses) {
+  std::vector<double> kept(transitions.probabilities().begin(), transitions.probabilities().end());
+  for (std::size_t from = 0; from < transitions.states(); ++from) {
+    const auto row = row_of(transitions, kept, from);
+    const double largest = std::ranges::max(row);
+    for (std::size_t k = 0; k < row.size(); ++k) {
+      if (row_of(transitions, statuses, from)[k] == EstimateStatus::boundary && row[k] < largest)
+        row[k] = 0;
+    }
+    set_proportional(row, row);
+  }
+  return unique_stationary(transitions.with_probabilities(std::move(kept)));
+}
+
+std::vector<Derived> derived_names(const HMM& model, const Surface& surface) {
   const std::size_t array = model.emission().arrays().size();
   const auto offsets = model.transitions().offsets();
   std::vector<Derived> all;
-  for (std::size_t state = 0; state < model.states() && with_shares; ++state) {
-    all.push_back({fmt::format("stationary[{}]", state), 0, 1, array, 0, offsets.back()});
+  if (surface.centre.derived.size() > model.states()) {
+    const auto shown = shares_without(
+        model.transitions(),
+        classify(surface.layout[array], surface.rules["transitions"], surface.evidence[array]));
+    for (std::size_t state = 0; state < model.states(); ++state) {
+      const bool open = shown && (*shown)[state] > 0 && (*shown)[state] < 1;
+      all.push_back({fmt::format("stationary[{}]", state), 0, 1, array, 0, offsets.back(), !open});
+    }
   }
   for (std::size_t state = 0; state < model.states(); ++state) {
     all.push_back({fmt::format("durations[{}]", state), 1, infinity, array, offsets[state],
@@ -104,10 +129,14 @@ StandardErrors HMM::standard_errors(const Sequences& data,
     ++done;
     return probe_at(model, nearby);
   };
-  return detail::observed_errors(
-      {detail::layout_of(*this), rules(), evidence_of(*this, statistics, rules()),
-       detail::derived_names(*this, centre.derived.size() > states()), centre, probe},
-      options.level);
+  detail::Surface surface = {detail::layout_of(*this),
+                             rules(),
+                             evidence_of(*this, statistics, rules()),
+                             {},
+                             centre,
+                             probe};
+  surface.derived = detail::derived_names(*this, surface);
+  return observed_errors(surface, options.level);
 }
 
 }  // namespace markovkit

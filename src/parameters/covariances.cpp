@@ -10,8 +10,6 @@
 namespace markovkit::detail {
 namespace {
 
-/// Each step of the climb costs the cube of this.
-constexpr std::size_t most_variables = 4096;
 /// The most by which a variance may exceed the one given the other columns. A collapse stops here,
 /// well before rounding could decide whether the matrix is positive definite.
 constexpr double most_inflation = 1e11;
@@ -148,10 +146,7 @@ bool is_one_free_matrix(const Cluster& cluster, std::size_t side) {
 
 void climb_covariances(const Cluster& cluster, std::size_t side, std::span<const double> scatters,
                        std::span<const double> rows, std::span<double> covariances) {
-  if (cluster.variables > most_variables) {
-    fail("these constraints leave {} covariances to estimate together; the limit is {}",
-         cluster.variables, most_variables);
-  }
+  cluster.check_solvable("covariances");
   Climb(cluster, side, scatters, rows, covariances).run();
 }
 

@@ -17,29 +17,6 @@ constexpr std::size_t most_step_entries = std::size_t{1} << 25U;
 /// The entries that move, each with its share. The first is the pivot.
 using Move = std::vector<std::pair<std::size_t, double>>;
 
-std::vector<EstimateStatus> classify(const ParameterArray& array, const ArrayRules& rules,
-                                     const Evidence& evidence) {
-  std::vector<double> rows = evidence.rows;
-  std::vector<double> floored(array.size());
-  std::ranges::copy(evidence.floored, floored.begin());
-  rules.pool(rows);
-  rules.pool(floored);
-  const Domain domain = array.spec.domain;
-  const bool closed = domain == Domain::non_negative || domain == Domain::probability ||
-                      domain == Domain::distribution;
-  std::vector<EstimateStatus> statuses;
-  for (std::size_t k = 0; k < array.size(); ++k) {
-    const double value = array.values[rules.leader(k)];
-    const double room = domain == Domain::probability ? std::min(value, 1 - value) : value;
-    statuses.push_back(rules.fixed(k)                           ? fixed
-                       : floored[k] > 0                         ? floor
-                       : rows[k] < least_count                  ? undetermined
-                       : closed && rows[k] * room < least_count ? boundary
-                                                                : estimated);
-  }
-  return statuses;
-}
-
 void check_count(std::size_t count, const ParameterArray& array) {
   if (count > most_free_parameters || count * array.size() > most_step_entries) {
     fail("{} has too many entries for standard errors, which take up to {} free parameters",
@@ -114,14 +91,18 @@ double information_between(const Move& first, const Move& second, const Evidence
   return total;
 }
 
-/// Empty if the information is singular to rounding, or has overflowed.
+/// Empty if the information is singular to rounding.
 std::vector<std::vector<double>> whiten(const std::vector<Move>& moves, const Evidence& evidence,
                                         std::size_t entries) {
   const std::size_t size = moves.size();
   std::vector<double> scales;
   scales.reserve(size);
-  for (const Move& move : moves)
-    scales.push_back(1 / std::sqrt(information_between(move, move, evidence)));
+  for (const Move& move : moves) {
+    const double information = information_between(move, move, evidence);
+    if (!std::isnormal(information))
+      fail("the data are too large or too small for standard errors; rescale them");
+    scales.push_back(1 / std::sqrt(information));
+  }
   std::vector<double> matrix(size * size);
   for (std::size_t i = 0; i < size; ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
@@ -160,6 +141,29 @@ void mark_unmoved(const ParameterArray& array, const std::vector<Move>& moves,
 }
 
 }  // namespace
+
+std::vector<EstimateStatus> classify(const ParameterArray& array, const ArrayRules& rules,
+                                     const Evidence& evidence) {
+  std::vector<double> rows = evidence.rows;
+  std::vector<double> floored(array.size());
+  std::ranges::copy(evidence.floored, floored.begin());
+  rules.pool(rows);
+  rules.pool(floored);
+  const Domain domain = array.spec.domain;
+  const bool closed = domain == Domain::non_negative || domain == Domain::probability ||
+                      domain == Domain::distribution;
+  std::vector<EstimateStatus> statuses;
+  for (std::size_t k = 0; k < array.size(); ++k) {
+    const double value = array.values[rules.leader(k)];
+    const double room = domain == Domain::probability ? std::min(value, 1 - value) : value;
+    statuses.push_back(rules.fixed(k)                           ? fixed
+                       : floored[k] > 0                         ? floor
+                       : rows[k] < least_count                  ? undetermined
+                       : closed && rows[k] * room < least_count ? boundary
+                                                                : estimated);
+  }
+  return statuses;
+}
 
 Directions free_directions(const ParameterArray& array, const ArrayRules& rules,
                            const Evidence& evidence) {

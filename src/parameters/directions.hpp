@@ -22,6 +22,10 @@ struct Directions {
   std::vector<std::size_t> pivots;
 };
 
+/// What each entry's own value and evidence say of it, before the rest of its row is considered.
+std::vector<EstimateStatus> classify(const ParameterArray& array, const ArrayRules& rules,
+                                     const Evidence& evidence);
+
 /// Throws InputError if there are too many.
 Directions free_directions(const ParameterArray& array, const ArrayRules& rules,
                            const Evidence& evidence);

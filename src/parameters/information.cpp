@@ -194,7 +194,8 @@ class Information {
     const EstimateStatus worst = std::max(std::ranges::max(sources), fixed);
     const double room = std::min(value - derived.least, derived.most - value);
     const bool moves = room > 1e-9 * value && std::sqrt(dot(slopes, slopes)) > 1e-10 * value;
-    const EstimateStatus status = moves && worst != undetermined ? estimated : worst;
+    const EstimateStatus status =
+        moves && worst != undetermined && !derived.set_by_boundary ? estimated : worst;
     add({.name = derived.name, .value = value, .status = status}, slopes, derived.least,
         derived.most);
   }

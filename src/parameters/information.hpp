@@ -20,6 +20,8 @@ struct Derived {
   std::size_t array = 0;
   std::size_t first = 0;
   std::size_t last = 0;
+  /// Whether entries at their boundary decide it, so that holding them would understate its error.
+  bool set_by_boundary = false;
 };
 
 /// What is worked out at one point.

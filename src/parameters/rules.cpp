@@ -46,6 +46,13 @@ std::size_t free_count_of(const ArrayRules& rules, const ParameterArray& array) 
 
 }  // namespace
 
+void Cluster::check_solvable(std::string_view name) const {
+  constexpr std::size_t most = 4096;
+  if (variables > most)
+    fail("the constraints leave {} {} to estimate together; the limit is {}", variables, name,
+         most);
+}
+
 void ArrayRules::pool(std::span<double> values) const {
   for (std::size_t k = 0; k < leaders.size(); ++k) {
     if (leaders[k] != k) values[leaders[k]] += values[k];

@@ -49,6 +49,9 @@ struct Cluster {
   std::vector<std::vector<Member>> members;
   std::size_t variables = 0;
 
+  /// Throws InputError if there are too many variables for a dense system of equations.
+  void check_solvable(std::string_view name) const;
+
   /// Calls `visit(entry, variable)` for each entry that is not held.
   template <class Visit>
   void for_each_free(const Visit& visit) const {

@@ -179,6 +179,15 @@ TEST(StandardErrors, AreWithheldForACollapsedOrUnvisitedState) {
               1e-6);
 }
 
+TEST(StandardErrors, AreWithheldForSharesThatRestOnAMoveNeverSeen) {
+  const Values data = {-1, 0, 1, 0.5, -0.5, 5, 6, 7, 6.5, 5.5};
+  const auto errors = errors_of(two_normals(), data);
+  EXPECT_EQ(errors["transitions[1, 0]"].status, boundary);
+  EXPECT_EQ(errors["stationary[0]"].status, boundary);
+  EXPECT_EQ(errors["durations[1]"].status, boundary);
+  EXPECT_NEAR(errors["durations[0]"].standard_error, 25 * std::sqrt(0.2 * 0.8 / 5), 1e-3);
+}
+
 TEST(StandardErrors, SayWhenTheModelWasNotFittedToTheData) {
   const mk::Sequences data = Maker(5).data(two_normals(), {300});
   EXPECT_THAT(two_normals().standard_errors(data).warnings,
