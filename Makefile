@@ -19,7 +19,7 @@ python_flags = $$(test -e $(VENV)/.test \
                   && echo -DMARKOVKIT_PYTHON=ON -DPython_EXECUTABLE=$(python) \
                   || echo -DMARKOVKIT_PYTHON=OFF)
 
-.PHONY: all help deps demo everything test bench lint format sanitize clean
+.PHONY: all help deps demo everything test bench sweep bench-kernels lint format sanitize clean
 .NOTPARALLEL:
 
 all: deps ## Build the program, build/markovkit
@@ -47,7 +47,18 @@ test: everything ## Run the C++, program, packaging and Python tests
 	env $(tools) $(with_built_package) MARKOVKIT_BUILD=$(abspath $(BUILD)) $(python) -m pytest tests
 
 bench: everything $(VENV)/.bench ## Time the Python package beside its peers
+	@scripts/install-packages bench
 	$(with_built_package) $(python) bench/compare.py $(BENCH_FLAGS)
+
+sweep: everything $(VENV)/.bench ## The same over many shapes of model and data
+	@scripts/install-packages bench
+	$(with_built_package) $(python) bench/sweep.py $(BENCH_FLAGS)
+
+bench-kernels: deps ## Time the kernels, whole C++ calls and the machine's peak
+	@scripts/install-packages bench
+	@$(configure) -B $(BUILD) $(python_flags) -DMARKOVKIT_BENCH=ON
+	cmake --build $(BUILD) -j $(JOBS) --target markovkit_bench
+	$(BUILD)/bench/markovkit_bench --benchmark_min_time=0.1 $(BENCH_FLAGS)
 
 lint: everything $(VENV)/.lint ## Run clang-format, clang-tidy, ruff and mypy
 	@scripts/install-packages lint

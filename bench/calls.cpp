@@ -37,6 +37,7 @@ std::vector<Workload> workloads() {
       {"full", [] { return model(dense(32), full(32, 8)); }, 1, 100000},
       {"wide", [] { return model(dense(256), categorical(256, 1000)); }, 100, 100},
       {"speech", [] { return model(dense(8), mixture(8, 4, 39)); }, 1000, 60},
+      {"columns_100", [] { return model(dense(5), diagonal(5, 100)); }, 1, 4000},
       {"short", [] { return model(dense(4), diagonal(4, 1)); }, 300000, 3},
       {"sticky",
        [] {

@@ -98,6 +98,14 @@ def _chains() -> Iterator[Case]:
     for rare in (0, 1e-300):
         yield case(f"transitions-{rare}", normalised(np.where(_moves(6, 2, 3) > 0, rare, dense(6))))
 
+    # With states far apart, such transitions leave some predictions below the range of a double.
+    for states in (16, 64, 256):
+        rare_moves = np.random.default_rng(0).random((states, states)) < 0.5
+        fitted = normalised(np.where(rare_moves, 1e-300, dense(states)) + np.eye(states))
+        apart = mk.Gaussian(40.0 * np.arange(states)[:, None], np.ones((states, 1)))
+        lengths = [64] * (_rows(states) // 1024 * 16 or 32)
+        yield Case(f"far-apart-{states}", partial(draw, apart, lengths, fitted))
+
     far_apart = mk.Gaussian(np.outer(np.arange(8.0), np.full(13, 8.0)), np.ones((8, 13)))
     for name, lengths in [("log-domain", [ROWS // 2]), ("log-domain-batch", [100] * 500)]:
         transitions = _left_to_right(8, stay=1 - 8 / lengths[0])

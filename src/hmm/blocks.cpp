@@ -21,8 +21,8 @@ void for_each_block(const Emission& emission, const Sequences& data,
   for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
     for (std::size_t step = 0; step < data.length(sequence); step += stride) {
       const std::size_t count = std::min(stride, data.length(sequence) - step);
-      const RowPointer at = advanced(observations.data().values(sequence), step * columns);
-      Block block = observations.gather({&at, 1}, count, false,
+      const RowPointer first = observations.data().values(sequence);
+      Block block = observations.gather({&first, 1}, &step, {count, 1}, false,
                                         {memory.data(), columns, round_up(count), stride});
       block.notes = densities + emission.states() * stride;
       block.scratch = block.notes + emission.note_lines() * stride;

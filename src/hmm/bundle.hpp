@@ -18,7 +18,7 @@ struct Geometry {
   std::size_t steps_within(std::size_t bytes) const;
 
   /// A two-sided run keeps at most this much of its forward pass, and recomputes the rest.
-  static constexpr std::size_t history_bytes = std::size_t{72} << 20U;
+  static constexpr std::size_t history_bytes = std::size_t{88} << 20U;
 
   std::size_t width;
   std::size_t block_rows;

@@ -80,18 +80,16 @@ Bundle::Slice Bundle::forward(std::size_t block, bool keeping) {
 void Bundle::gather(Slice& slice) {
   const bool reversed = goal_.direction == Direction::backward;
   const std::size_t columns = job_.emission.columns();
-  std::array<RowPointer, kernels::max_width> starts;
+  std::array<std::size_t, kernels::max_width> skipped;
   for (std::size_t lane = 0; lane < slice.active; ++lane) {
     const Stream& stream = streams_[lane];
-    const std::size_t step = reversed ? stream.end - slice.first_step - slice.shape.steps
-                                      : stream.begin + slice.first_step;
-    starts[lane] = advanced(first_rows_[lane], step * columns);
+    skipped[lane] = reversed ? stream.end - slice.first_step - slice.shape.steps
+                             : stream.begin + slice.first_step;
   }
-  std::fill(starts.data() + slice.active, starts.data() + width_, starts[0]);
   double* values =
       goal_.statistics != nullptr ? keep(columns + job_.emission.note_lines()) : values_;
-  slice.block = job_.observations.gather({starts.data(), width_}, slice.shape.steps, reversed,
-                                         lines(slice, values, columns));
+  slice.block = job_.observations.gather({first_rows_.data(), slice.active}, skipped.data(),
+                                         slice.shape, reversed, lines(slice, values, columns));
   slice.block.notes = values + columns * stride_;
   slice.block.scratch = emission_scratch_;
 }
@@ -221,12 +219,7 @@ void Bundle::write_logs(const Slice& slice) {
 
 void Bundle::leave(const Slice& slice, std::size_t lane) {
   const Stream& stream = streams_[lane];
-  const auto read_filtered = [&](std::span<double> out) {
-    for (std::size_t state = 0; state < states_; ++state)
-      out[state] = log_of(slice.filtered, state * stride_ + slice.last_row(lane));
-    return normalize(out);
-  };
-  if (stream.last != nullptr) read_filtered({stream.last, states_});
+
   double mass = 0;
   if (stream.exit != nullptr || split_) {
     const std::span<double> out =
@@ -242,7 +235,18 @@ void Bundle::leave(const Slice& slice, std::size_t lane) {
     mass = std::log(mass);
   }
   // Rows of the transitions sum to one, but their largest entries do not.
-  if (job_.viterbi && closes(stream)) mass = read_filtered(vector_);
+  if (job_.viterbi && closes(stream)) {
+    mass = -infinity;
+    for (std::size_t state = 0; state < states_; ++state) {
+      mass = std::max(mass, slice.filtered.values[state * stride_ + slice.last_row(lane)]);
+    }
+  }
+  if (stream.last != nullptr) {
+    for (std::size_t state = 0; state < states_; ++state) {
+      stream.last[state] = log_of(slice.filtered, state * stride_ + slice.last_row(lane));
+    }
+    mass = normalize({stream.last, states_});
+  }
   if (stream.log_mass != nullptr) *stream.log_mass = (totals_[lane] += mass).value();
 }
 

@@ -64,7 +64,8 @@ struct Stream {
   double* last = nullptr;
   /// The posterior at `begin`. For Viterbi it is certain of the path's state.
   double* posterior = nullptr;
-  /// The stream's term of the log-likelihood, or of the best path's log-probability.
+  /// The stream's term of the log-likelihood, or of the best path's log-probability. It is
+  /// the log of what normalises `last` if that is wanted, and otherwise `exit`.
   double* log_mass = nullptr;
 
   std::size_t length() const { return end - begin; }

@@ -70,17 +70,17 @@ Observations::Observations(const Sequences& data, const Emission& emission)
   decoded_.resize(round_up(decoded_.size() + 1));
 }
 
-Block Observations::gather(std::span<const RowPointer> starts, std::size_t steps, bool reversed,
+Block Observations::gather(std::span<const RowPointer> firsts, const std::size_t* skipped,
+                           kernels::Interleaving shape, bool reversed,
                            kernels::Lines values) const {
-  const kernels::Interleaving shape = {steps, starts.size()};
-  kernels::lines().interleave(starts.data(), shape, values);
+  kernels::lines().interleave(firsts, skipped, shape, values);
   if (reversed) reverse_steps(shape, values);
   for (std::size_t column = 0; column < values.count; ++column) {
-    std::fill(values[column] + steps * shape.width, values[column] + values.rows,
+    std::fill(values[column] + shape.steps * shape.width, values[column] + values.rows,
               values[column][0]);
   }
   if (data_->coded()) {
-    const bool bytes = std::holds_alternative<const std::uint8_t*>(starts[0]);
+    const bool bytes = std::holds_alternative<const std::uint8_t*>(firsts[0]);
     kernels::lines().decode(values, decoded_.data(), data_->symbols().size(),
                             bytes ? Sequences::missing_byte : missing);
   }

@@ -10,11 +10,6 @@
 
 namespace markovkit::detail {
 
-inline RowPointer advanced(RowPointer row, std::size_t values) {
-  std::visit([values](auto*& first) { first += values; }, row);
-  return row;
-}
-
 /// Data as one emission reads them. Values are checked as they are gathered, so good data are read
 /// once and bad data are searched only after a block has failed.
 class Observations {
@@ -26,10 +21,11 @@ class Observations {
 
   const Sequences& data() const { return *data_; }
 
-  /// Interleaves `steps` rows from each start into `values`, last first if `reversed`, and fills
-  /// the lines up. Throws InputError, about the first bad value of all the data, if one is bad.
-  Block gather(std::span<const RowPointer> starts, std::size_t steps, bool reversed,
-               kernels::Lines values) const;
+  /// Interleaves rows of the sequences that start at `firsts`, from the steps `skipped` on, into
+  /// `values`, last first if `reversed`, and fills the lines up. Throws InputError, about the first
+  /// bad value of all the data, if one is bad.
+  Block gather(std::span<const RowPointer> firsts, const std::size_t* skipped,
+               kernels::Interleaving shape, bool reversed, kernels::Lines values) const;
 
  private:
   std::string objection(double stored) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/probabilities.hpp"
 #include "hmm/stretches.hpp"
 
 namespace markovkit::detail {
@@ -19,6 +20,26 @@ struct Task {
   std::size_t first = 0;
   std::size_t last = 0;
 };
+
+/// The likelihood is the sum over the middle step's states of its prediction from the first half
+/// times the probability of the second half.
+double score_from_both_ends(const Job& job) {
+  const std::size_t rows = job.data.rows();
+  const std::vector<double> anywhere(job.chain.states());
+  std::vector<double> prediction = anywhere;
+  std::vector<double> future = anywhere;
+  std::array<double, 2> log_masses{};
+  std::array halves = {
+      Stream{.end = rows / 2, .exit = prediction.data()},
+      Stream{.begin = rows / 2, .end = rows, .entry = anywhere.data(), .last = future.data()}};
+  job.workers.run(2, [&](std::size_t half) {
+    halves[half].log_mass = &log_masses[half];
+    const Direction direction = half == 0 ? Direction::forward : Direction::backward;
+    Bundle(job, {.direction = direction, .counts_as_progress = true}).run({&halves[half], 1});
+  });
+  std::ranges::transform(prediction, future, future.begin(), std::plus());
+  return log_masses[0] + log_masses[1] + normalize_logs(future);
+}
 
 class Pass {
  public:
@@ -41,6 +62,7 @@ class Pass {
   }
 
   std::vector<double> run() && {
+    if (plan_.from_both_ends) return {score_from_both_ends(job_)};
     if (goal_.statistics != nullptr) statistics_.resize(tasks_.size());
     stretches_.sweep();
     job_.workers.run(
@@ -63,23 +85,24 @@ class Pass {
     }
   }
 
-  /// Cuts items into tasks of about equal rows, each of whole bundles.
+  /// Cuts items into tasks of about equal rows, each of whole vectors of streams. A few bundles
+  /// make an even number of tasks, since an odd one out leaves threads idle.
   template <class Rows>
   void add_tasks(bool listed, std::size_t count, const Rows& rows_of) {
-    const std::size_t lanes = kernels::lines().lanes;
-    const std::size_t unit = count <= 3                    ? 1
-                             : count <= job_.chain.width() ? lanes
-                                                           : job_.chain.width();
-    const std::size_t share = divide_up(job_.data.rows(), plan_.tasks);
+    const std::size_t width = job_.chain.width();
+    const std::size_t unit = count <= 3 ? 1 : count < 16 * width ? kernels::lines().lanes : width;
+    const std::size_t most = std::max<std::size_t>(count <= 3 ? count : count / (2 * width) * 2, 2);
+    const std::size_t share = divide_up(job_.data.rows(), std::min(plan_.tasks, most));
     std::size_t rows = 0;
     std::size_t filled = 0;
     for (std::size_t first = 0, item = 0; item < count; ++item) {
       rows += rows_of(item);
-      if (item + 1 < count && (rows < (filled + 1) * share || (item + 1 - first) % unit != 0))
+      const std::size_t rounded = rows + rows_of(item) * (unit / 2);
+      if (item + 1 < count && (rounded < (filled + 1) * share || (item + 1 - first) % unit != 0))
         continue;
       tasks_.push_back({listed, first, item + 1});
       first = item + 1;
-      filled = rows / share;
+      filled = rounded / share;
     }
   }
 

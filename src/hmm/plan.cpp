@@ -60,10 +60,12 @@ std::size_t task_count(const Job& job, const Goal& goal, const Geometry& geometr
 /// distances before each of some places in one sequence.
 class Pilot {
  public:
+  static constexpr std::size_t fewest_steps = 16;
   Pilot(const Job& job, std::size_t sequence)
       : bundle_(job, {}),
         sequence_(sequence),
         length_(job.data.length(sequence)),
+        growth_(job.chain.states() < 64 ? 2 : 3),
         anywhere_(job.chain.states()),
         exits_(Array<double>::uninitialized(
             {std::max<std::size_t>(kernels::lines().lanes, 4), job.chain.states()})) {}
@@ -71,19 +73,19 @@ class Pilot {
   /// The most steps that any place needs, or 0 if the first places need more than `limit`. Places
   /// are added until about `budget` rows have been run, since some regimes forget more slowly.
   std::size_t steps_to_forget(std::size_t limit, std::size_t budget) {
-    std::size_t steps = 16;
+    std::size_t steps = fewest_steps;
     while (!forgets(0, steps)) {
-      if ((steps += steps / 2) > limit) return 0;
+      if ((steps += steps / growth_) > limit) return 0;
     }
     for (std::size_t group = 1; group < most_groups && rows_run_ < budget; ++group) {
       // A place that needs far more, such as a long gap, is cheaper to mend afterwards.
-      for (std::size_t more = steps; more <= std::min(limit, 4 * steps); more += more / 2) {
+      for (std::size_t more = steps; more <= std::min(limit, 4 * steps); more += more / growth_) {
         if (!forgets(group, more)) continue;
         steps = more;
         break;
       }
     }
-    return steps;
+    return steps + steps / growth_;  // The margin makes a wrong guess rare.
   }
 
  private:
@@ -115,9 +117,20 @@ class Pilot {
 
   Bundle bundle_;
   std::size_t sequence_, length_, rows_run_ = 0;
+  /// Trials grow by one part in this. With many states, places differ less and steps cost more.
+  std::size_t growth_;
   std::vector<double> anywhere_;
   Array<double> exits_;
 };
+
+std::size_t choose_warm_up(const Job& job, const Goal& goal, const LongSequences& long_ones) {
+  // A chain that never forgets wastes only a fraction of one pass on finding that out.
+  const std::size_t limit = std::min({long_ones.rows / (16 * max_lanes),
+                                      job.data.length(long_ones.longest) / 16, std::size_t{32768}});
+  if (limit < Pilot::fewest_steps) return 0;
+  const std::size_t budget = long_ones.rows / (goal.two_sided ? 24 : 64);
+  return Pilot(job, long_ones.longest).steps_to_forget(limit + limit / 2, budget);
+}
 
 /// Long enough that warm-ups cost little, and short enough to fill the tasks and stay in cache.
 std::size_t choose_length(const Job& job, const Goal& goal, const Geometry& geometry,
@@ -131,14 +144,14 @@ std::size_t choose_length(const Job& job, const Goal& goal, const Geometry& geom
   const std::size_t thrifty = std::clamp(cached, 6 * plan.warm_up, 24 * plan.warm_up);
   length =
       std::max(length, std::min(thrifty, rows / (width * std::min<std::size_t>(plan.tasks, 2))));
-  if (goal.two_sided)
-    length = std::min(length,
-                      std::max(geometry.steps_within(Geometry::history_bytes), 4 * plan.warm_up));
+  // A stretch that outgrows the history is run forward twice, which only long warm-ups outweigh.
+  const std::size_t kept = geometry.steps_within(Geometry::history_bytes);
+  if (goal.two_sided && kept >= 2 * plan.warm_up) length = std::min(length, kept);
   const std::size_t joins =
       std::clamp<std::size_t>(join_bytes / (32 * job.chain.states()), 2, most_joins);
   std::size_t count = std::min(divide_up(rows, std::max<std::size_t>(length, 1)), joins);
-  if (count > width) count = round_up(count, 2 * width);
-  return std::max({divide_up(rows, count), plan.warm_up, std::size_t{16}});
+  count = round_up(count, count > width ? 2 * width : 1);
+  return std::max({divide_up(rows, count), plan.warm_up, std::size_t{12}});
 }
 
 }  // namespace
@@ -150,21 +163,20 @@ Plan::Plan(const Job& job, const Goal& goal) {
 
   std::size_t least = data.rows() / (geometry.width * std::min<std::size_t>(tasks, 8));
   if (goal.two_sided) least = std::min(least, 4 * geometry.steps_within(cache_bytes));
-  least = std::max<std::size_t>(least, job.chain.states() > 16 ? 768 : 2048);
+  least = std::max<std::size_t>(least, job.chain.states() > 16 ? 128 : 2048);
   const LongSequences long_ones = goal.logs == nullptr ? find_long(data, least) : LongSequences();
   if (long_ones.count > 0) {
-    // A chain that never forgets then wastes a fraction of one pass on finding that out.
-    const std::size_t limit =
-        std::min(long_ones.rows / (16 * max_lanes), data.length(long_ones.longest) / 16);
-    const std::size_t steps = Pilot(job, long_ones.longest)
-                                  .steps_to_forget(std::clamp<std::size_t>(limit, 36, 32768),
-                                                   long_ones.rows / (goal.two_sided ? 24 : 64));
-    warm_up = steps + steps / 2;  // The margin makes a wrong guess rare.
+    warm_up = choose_warm_up(job, goal, long_ones);
     // Two sweeps and a pass in lanes beat going through a few sequences forward and back alone.
-    const bool sweep = goal.two_sided && long_ones.count <= 2 && tasks >= 4;
+    const bool sweep = goal.two_sided && long_ones.count <= 2 && tasks >= 4 &&
+                       geometry.vector_cost < 0.75 * static_cast<double>(kernels::lines().lanes) *
+                                                  geometry.single_cost;
     if (warm_up > 0 || sweep)
       stretch_length = choose_length(job, goal, geometry, *this, long_ones.rows);
   }
+  from_both_ends = !goal.two_sided && goal.filtered == nullptr && goal.logs == nullptr &&
+                   stretch_length == 0 && data.size() == 1 && data.rows() > 1 &&
+                   static_cast<double>(data.rows()) * geometry.single_cost > 4 * least_task_cost;
 
   if (tasks == 1) return;
   std::size_t steps = 0;

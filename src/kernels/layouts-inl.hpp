@@ -12,6 +12,8 @@
 #define MARKOVKIT_KERNELS_LAYOUTS_INL
 #endif
 
+#include <array>
+
 #include "kernels/recursions.hpp"
 #include "kernels/vectors-inl.hpp"
 
@@ -103,6 +105,9 @@ class StreamsInLanes {
   HWY_INLINE double* room(double* lines, size_t /*slot*/) const { return lines; }
   HWY_INLINE void put(double* /*lines*/, size_t /*slot*/) const {}
 
+  /// Names the lines that the next step will touch, for a product that has time to fetch them.
+  HWY_INLINE void expect_next(const double* /*first*/, const double* /*second*/) {}
+
   /// Completes a reduction over the cells, giving a value per stream.
   HWY_INLINE Vec<D> total(Vec<D> x) const { return x; }
   HWY_INLINE Vec<D> largest(Vec<D> x) const { return x; }
@@ -154,6 +159,10 @@ class Panels : public StreamsInLanes<Full> {
 
   static constexpr size_t parts() { return Parts; }
 
+  HWY_INLINE void expect_next(const double* first, const double* second) {
+    upcoming_ = {first, second};
+  }
+
   template <class Ring>
   HWY_NOINLINE void multiply(State in, State out) const {
     for_each_tile<panel_height>(states_, [&](size_t first, auto height) HWY_ATTR {
@@ -165,6 +174,11 @@ class Panels : public StreamsInLanes<Full> {
   template <class Ring, size_t Height>
   HWY_INLINE void panel(size_t first, State in, State out) const {
     const double* weights = weights_ + first * states_;
+    for (const double* lines : upcoming_) {
+      for (size_t k = 0; k < Height * Parts && lines != nullptr; ++k) {
+        prefetch(lines, at(first + k / Parts, 0, k % Parts) * sizeof(double));
+      }
+    }
     Vector sums[Height * Parts];
     MARKOVKIT_UNROLL
     for (Vector& sum : sums) sum = Set(full, Ring::nothing);
@@ -178,32 +192,39 @@ class Panels : public StreamsInLanes<Full> {
     MARKOVKIT_UNROLL
     for (size_t k = 0; k < Height * Parts; ++k) out.set(first * Parts + k, sums[k]);
   }
+
+  std::array<const double*, 2> upcoming_{};
 };
+
+/// Folds `include(sum, slot)` over the slots of a cell.
+template <class Ring, class Layout, class Include>
+HWY_INLINE auto reduce_slots(const Layout& layout, size_t cell, const Include& include) {
+  size_t slot = layout.offsets[cell];
+  const size_t end = layout.offsets[cell + 1];
+  auto sum = Set(typename Layout::Tag(), Ring::nothing);
+  if (end - slot >= 8) {  // Four chains of additions hide each other's latency.
+    auto second = sum, third = sum, fourth = sum;
+    for (; slot + 4 <= end; slot += 4) {
+      sum = include(sum, slot);
+      second = include(second, slot + 1);
+      third = include(third, slot + 2);
+      fourth = include(fourth, slot + 3);
+    }
+    sum = Ring::plus(Ring::plus(sum, second), Ring::plus(third, fourth));
+  }
+  for (; slot < end; ++slot) sum = include(sum, slot);
+  return sum;
+}
 
 /// The product of a layout whose cells each have a list of slots.
 template <class Ring, class Layout, class State>
 HWY_INLINE void multiply_slots(const Layout& layout, State in, State out) {
-  const auto nothing = Set(typename Layout::Tag(), Ring::nothing);
-  for (size_t cell = 0; cell < layout.cells(); ++cell) {
-    for (size_t part = 0; part < layout.parts(); ++part) {
+  for (size_t part = 0; part < layout.parts(); ++part) {
+    for (size_t cell = 0; cell < layout.cells(); ++cell) {
       const auto include = [&](auto sum, size_t slot) HWY_ATTR {
         return Ring::include(sum, layout.source(in, slot, part), layout.weight(slot));
       };
-      size_t slot = layout.offsets[cell];
-      const size_t end = layout.offsets[cell + 1];
-      auto sum = nothing;
-      if (end - slot >= 8) {  // Four chains of additions hide each other's latency.
-        auto second = nothing, third = nothing, fourth = nothing;
-        for (; slot + 4 <= end; slot += 4) {
-          sum = include(sum, slot);
-          second = include(second, slot + 1);
-          third = include(third, slot + 2);
-          fourth = include(fourth, slot + 3);
-        }
-        sum = Ring::plus(Ring::plus(sum, second), Ring::plus(third, fourth));
-      }
-      for (; slot < end; ++slot) sum = include(sum, slot);
-      out.set(cell * layout.parts() + part, sum);
+      out.set(cell * layout.parts() + part, reduce_slots<Ring>(layout, cell, include));
     }
   }
 }
@@ -281,6 +302,7 @@ class Across {
     kernels::lines().transpose(room(lines, slot), padded_, steps_, states_, lines, stride_);
   }
 
+  HWY_INLINE void expect_next(const double* /*first*/, const double* /*second*/) {}
   HWY_INLINE Vector total(Vector x) const { return SumOfLanes(full, x); }
   HWY_INLINE Vector largest(Vector x) const { return MaxOfLanes(full, x); }
   HWY_INLINE Vector without_padding(size_t cell, Vector x) const {

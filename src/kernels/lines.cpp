@@ -82,10 +82,15 @@ HWY_INLINE void store_as(Vector x, T* to) {
 }
 
 template <class T>
-void interleave_as(const RowPointer* streams, Interleaving shape, Lines lines) {
+void interleave_as(std::span<const RowPointer> streams, const size_t* skipped, Interleaving shape,
+                   Lines lines) {
+  const auto start = [&](size_t stream) {
+    if (stream >= streams.size()) stream = 0;
+    return std::get<const T*>(streams[stream]) + skipped[stream] * lines.count;
+  };
   const size_t values = shape.steps * lines.count;
   if (shape.width == 1) {
-    const T* from = std::get<const T*>(streams[0]);
+    const T* from = start(0);
     if (lines.count == 1) return static_cast<void>(std::copy_n(from, values, lines.data));
     if constexpr (std::is_same_v<T, double>) {
       return transpose(from, lines.count, shape.steps, lines.count, lines.data, lines.stride);
@@ -97,7 +102,7 @@ void interleave_as(const RowPointer* streams, Interleaving shape, Lines lines) {
   }
   for (size_t first = 0; first < shape.width; first += lanes) {
     const T* from[lanes];
-    for (size_t k = 0; k < lanes; ++k) from[k] = std::get<const T*>(streams[first + k]);
+    for (size_t k = 0; k < lanes; ++k) from[k] = start(first + k);
     StreamOrder order(lines, shape.width, first);
     size_t value = 0;
     for (; value + lanes <= values; value += lanes) {
@@ -119,8 +124,10 @@ void interleave_as(const RowPointer* streams, Interleaving shape, Lines lines) {
   }
 }
 
-void interleave(const RowPointer* streams, Interleaving shape, Lines lines) {
-  std::visit([&]<class T>(const T*) { interleave_as<T>(streams, shape, lines); }, streams[0]);
+void interleave(std::span<const RowPointer> streams, const size_t* skipped, Interleaving shape,
+                Lines lines) {
+  std::visit([&]<class T>(const T*) { interleave_as<T>(streams, skipped, shape, lines); },
+             streams[0]);
 }
 
 template <class T>
@@ -189,9 +196,14 @@ HWY_INLINE bool any_entry(ConstLines lines, const Test& test) {
 }
 
 Finiteness finiteness(ConstLines lines) {
-  if (!any_entry(lines, [](Vector x) HWY_ATTR { return IsNaN(Sub(x, x)); })) {
-    return Finiteness::finite;
+  // x - x has no bit set unless x is NaN or infinite.
+  Vector bits = Zero(full);
+  for (size_t line = 0; line < lines.count; ++line) {
+    for (const double* x = lines[line]; x < lines[line] + lines.rows; x += lanes) {
+      bits = Or(bits, Sub(Load(full, x), Load(full, x)));
+    }
   }
+  if (AllFalse(full, IsNaN(bits))) return Finiteness::finite;
   return any_entry(lines, [](Vector x) HWY_ATTR { return IsInf(x); }) ? Finiteness::some_infinite
                                                                       : Finiteness::some_missing;
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "markovkit/sequences.hpp"
 
@@ -45,9 +46,11 @@ struct LineKernels {
   /// Writes `to[column * to_stride + row] = from[row * from_stride + column]`.
   void (*transpose)(const double* from, std::size_t from_stride, std::size_t rows,
                     std::size_t columns, double* to, std::size_t to_stride);
-  /// Gathers row-major streams, of as many columns as there are lines.
-  void (*interleave)(const RowPointer* streams, Interleaving shape, Lines lines);
-  /// The inverse, skipping null streams.
+  /// Gathers row-major streams, of as many columns as there are lines, each after skipping some
+  /// rows. Lanes beyond the streams repeat the first.
+  void (*interleave)(std::span<const RowPointer> streams, const std::size_t* skipped,
+                     Interleaving shape, Lines lines);
+  /// Scatters lines to row-major streams, skipping null streams.
   void (*deinterleave)(ConstLines lines, Interleaving shape, double* const* streams);
   /// The same for one line of states.
   void (*deinterleave_states)(ConstLines line, Interleaving shape, std::int32_t* const* streams);

@@ -59,22 +59,18 @@ template <class Layout, class D>
 HWY_INLINE void predict(const Layout& layout, size_t cell, size_t part, Split<D> filtered,
                         Split<D> predicted, Numbers kept, size_t at) {
   const D d;
-  const size_t begin = layout.offsets[cell];
-  const size_t end = layout.offsets[cell + 1];
-  auto largest = Set(d, -infinity);
-  for (size_t slot = begin; slot < end; ++slot) {
-    auto exponent = layout.source(filtered.exponents, slot, part);
-    if (Layout::across)
-      exponent = IfThenElse(Gt(layout.weight(slot), Zero(d)), exponent, Set(d, -infinity));
-    largest = Max(largest, exponent);
-  }
+
+  const auto largest = reduce_slots<MaxSum>(layout, cell, [&](auto best, size_t slot) HWY_ATTR {
+    const auto exponent = layout.source(filtered.exponents, slot, part);
+    if (!Layout::across) return Max(best, exponent);
+    return IfThenElse(Gt(layout.weight(slot), Zero(d)), Max(best, exponent), best);
+  });
   const auto reference = finite_or_zero(d, largest);
-  auto sum = Zero(d);
-  for (size_t slot = begin; slot < end; ++slot) {
+  const auto sum = reduce_slots<SumProduct>(layout, cell, [&](auto total, size_t slot) HWY_ATTR {
     const auto gap = Sub(layout.source(filtered.exponents, slot, part), reference);
-    sum = MulAdd(term_weight<Layout::across>(d, layout.weight(slot), gap),
-                 layout.source(filtered.mantissas, slot, part), sum);
-  }
+    return MulAdd(term_weight<Layout::across>(d, layout.weight(slot), gap),
+                  layout.source(filtered.mantissas, slot, part), total);
+  });
   const auto exponent = Sub(exponent_of(d, sum), Set(d, weight_exponent + term_exponent));
   predicted.mantissas.set(cell * layout.parts() + part, mantissa_of(d, sum));
   predicted.exponents.set(cell * layout.parts() + part, Add(largest, exponent));
@@ -154,12 +150,12 @@ HWY_NOINLINE HWY_FLATTEN void backward_in(const Layout layout, const Steps steps
       for_each_cell(layout, part, [&](size_t cell, size_t k) HWY_ATTR {
         const size_t at = layout.at(cell, step, part);
         const auto exponent = Load(d, filtered.exponents + at);
-        auto sum = Zero(d);
-        for (size_t slot = layout.offsets[cell]; slot < layout.offsets[cell + 1]; ++slot) {
-          const auto gap = Sub(exponent, layout.source(reference, slot, part));
-          sum = MulAdd(term_weight<Layout::across>(d, layout.weight(slot), gap),
-                       layout.source(ratio, slot, part), sum);
-        }
+        const auto sum =
+            reduce_slots<SumProduct>(layout, cell, [&](auto total, size_t slot) HWY_ATTR {
+              const auto gap = Sub(exponent, layout.source(reference, slot, part));
+              return MulAdd(term_weight<Layout::across>(d, layout.weight(slot), gap),
+                            layout.source(ratio, slot, part), total);
+            });
         posterior.set(k, Mul(sum, Mul(Load(d, filtered.values + at), Set(d, 1 / ratio_factor))));
         Store(posterior[k], d, all_posteriors + at);
       });

@@ -47,7 +47,7 @@ HWY_INLINE void diagonal_tile(const NormalParameters& normals, ConstLines values
 template <bool HasMissing>
 HWY_FLATTEN void diagonal_in(const NormalParameters normals, ConstLines values, Lines out) {
   for_each_row_tile<tile_vectors>(values.rows, [&](size_t row, auto vectors) HWY_ATTR {
-    for_each_tile<many_registers ? 4 : 3>(out.count, [&](size_t first, auto count) HWY_ATTR {
+    for_each_tile<4>(out.count, [&](size_t first, auto count) HWY_ATTR {
       diagonal_tile<HasMissing, decltype(vectors)::value, decltype(count)::value>(normals, values,
                                                                                   first, row, out);
     });

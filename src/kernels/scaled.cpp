@@ -68,8 +68,7 @@ HWY_INLINE bool any_possible_below(const Layout& layout, const double* emitted, 
 }
 
 template <class Layout>
-HWY_NOINLINE HWY_FLATTEN bool forward_in(const Layout layout, const Steps steps,
-                                         const double* levels) {
+HWY_NOINLINE HWY_FLATTEN bool forward_in(Layout layout, const Steps steps, const double* levels) {
   const typename Layout::Tag d;
   auto predicted = load_state(layout, 0, steps.state.values);
   auto filtered = layout.state(1);
@@ -90,6 +89,10 @@ HWY_NOINLINE HWY_FLATTEN bool forward_in(const Layout layout, const Steps steps,
     for_each_vector(layout, step, [&](size_t at, size_t k) HWY_ATTR {
       filtered.set(k, Mul(predicted[k], Load(d, emitted + at)));
     });
+    if (all_filtered != nullptr) {
+      layout.expect_next(all_filtered + layout.at(0, step, 0),
+                         all_predicted + layout.at(0, step, 0));
+    }
     layout.template multiply<SumProduct>(filtered, next);
     if (all_filtered != nullptr) {
       for_each_vector(layout, step, [&](size_t at, size_t k) HWY_ATTR {
@@ -122,8 +125,7 @@ bool forward(const Product& into, const Steps& steps, size_t streams) {
 // ratio = posterior(t + 1) / predicted(t + 1), and posterior(t) = filtered(t) * (A ratio). The
 // guard bounds the ratios, so unlike scaled betas they cannot overflow.
 template <class Layout>
-HWY_NOINLINE HWY_FLATTEN void backward_in(const Layout layout, const Steps steps,
-                                          double* posteriors) {
+HWY_NOINLINE HWY_FLATTEN void backward_in(Layout layout, const Steps steps, double* posteriors) {
   const typename Layout::Tag d;
   auto posterior = load_state(layout, 0, steps.state.values);
   auto ratio = layout.state(1);
@@ -138,6 +140,8 @@ HWY_NOINLINE HWY_FLATTEN void backward_in(const Layout layout, const Steps steps
       ratio.set(k, Mul(posterior[k], inverse));
       Store(ratio[k], d, predicted + at);
     });
+    layout.expect_next(filtered + layout.at(0, step, 0),
+                       step > 0 ? predicted + layout.at(0, step - 1, 0) : nullptr);
     layout.template multiply<SumProduct>(ratio, posterior);
     for_each_vector(layout, step, [&](size_t at, size_t k) HWY_ATTR {
       posterior.set(k, Mul(posterior[k], Load(d, filtered + at)));

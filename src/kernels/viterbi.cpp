@@ -19,7 +19,7 @@ namespace {
 constexpr size_t recentre_interval = 4;
 
 template <class Layout>
-HWY_NOINLINE HWY_FLATTEN void forward_in(const Layout layout, const Steps steps) {
+HWY_NOINLINE HWY_FLATTEN void forward_in(Layout layout, const Steps steps) {
   const typename Layout::Tag d;
   auto predicted = load_state(layout, 0, steps.state.values);
   auto scores = layout.state(1);
@@ -41,6 +41,7 @@ HWY_NOINLINE HWY_FLATTEN void forward_in(const Layout layout, const Steps steps)
       scores.set(k, Add(predicted[k], Load(d, emitted + at)));
       Store(scores[k], d, all_scores + at);
     });
+    layout.expect_next(all_scores + layout.at(0, step + 1, 0), nullptr);
     layout.template multiply<MaxSum>(scores, predicted);
   }
 
@@ -151,10 +152,14 @@ void trace_back(const Product& into, ConstLines scores, Interleaving shape, doub
   }
   for (size_t stream = 0; stream < shape.width; ++stream) {
     auto state = static_cast<std::int64_t>(next[stream]);
-    for (size_t step = shape.steps; step-- > 0;) {
-      const size_t row = step * shape.width + stream;
-      state = step_back(into, scores.data + row, scores.stride, state);
-      states[row] = static_cast<double>(state);
+    for (size_t left = shape.steps; left > 0;) {
+      // While the path stays in one state, steps do not wait for each other.
+      const std::int64_t stay = state;
+      do {
+        const size_t row = --left * shape.width + stream;
+        state = step_back(into, scores.data + row, scores.stride, stay);
+        states[row] = static_cast<double>(state);
+      } while (state == stay && left > 0);
     }
     next[stream] = static_cast<double>(state);
   }

@@ -205,6 +205,19 @@ TEST(Exactness, JoinsInsideLongGapsAreMended) {
   Case(model, values, reference::recurse).check();
 }
 
+// One sequence whose chain never forgets is scored from both ends, and smoothed after two sweeps.
+TEST(Exactness, OneSequenceThatCannotBeGuessedEqualsTheLogRecursions) {
+  for (const Structure structure : {Structure::left_to_right, Structure::blocks, Structure::tiny}) {
+    for (const std::size_t states : {3, 70}) {
+      SCOPED_TRACE(states);
+      Maker maker(states);
+      const mk::HMM model = maker.model(states, structure, one_column, 10);
+      Case(model, maker.hostile_data(model, {states == 3 ? 30000U : 900U}), reference::recurse)
+          .check();
+    }
+  }
+}
+
 TEST(Exactness, LabelsWeightsAndEndProbabilitiesAreHonoured) {
   for (std::size_t seed = 0; seed < 24 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
