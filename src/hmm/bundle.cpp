@@ -151,6 +151,8 @@ void Bundle::run_two_sided(std::size_t first, std::size_t last) {
         job_.viterbi ? trace_back(slices_[k]) : backward(slices_[k]);
       return;
     }
+    // A second run may scale its vectors differently, so the totals must all come from this one.
+    for (std::size_t block = first + slices_.size(); block < last; ++block) forward(block, false);
     restore(start);
   }
   const std::size_t most_checkpoints =
