@@ -39,6 +39,8 @@ std::optional<Array<double>> shares_without(const Transitions& transitions,
   return unique_stationary(transitions.with_probabilities(std::move(kept)));
 }
 
+}  // namespace
+
 std::vector<Derived> derived_names(const HMM& model, const Surface& surface) {
   const std::size_t array = model.emission().arrays().size();
   const auto offsets = model.transitions().offsets();
@@ -67,8 +69,6 @@ std::vector<double> derived_values(const HMM& model) {
   }
   return values;
 }
-
-}  // namespace
 
 double expected_duration(const HMM& model, std::size_t state) {
   // Summing the moves away keeps the digits that one minus the move to itself would lose.

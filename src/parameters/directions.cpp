@@ -165,6 +165,14 @@ std::vector<EstimateStatus> classify(const ParameterArray& array, const ArrayRul
   return statuses;
 }
 
+std::vector<EstimateStatus> statuses_of(const ParameterArray& array, const ArrayRules& rules,
+                                        const Evidence& evidence) {
+  std::vector<EstimateStatus> statuses = classify(array, rules, evidence);
+  if (array.spec.domain == Domain::distribution)
+    mark_unmoved(array, free_moves(array, rules, statuses), statuses);
+  return statuses;
+}
+
 Directions free_directions(const ParameterArray& array, const ArrayRules& rules,
                            const Evidence& evidence) {
   Directions directions = {classify(array, rules, evidence), {}, {}};

@@ -25,6 +25,9 @@ struct Directions {
 /// What each entry's own value and evidence say of it, before the rest of its row is considered.
 std::vector<EstimateStatus> classify(const ParameterArray& array, const ArrayRules& rules,
                                      const Evidence& evidence);
+/// Those of `free_directions`, without the steps and so for any number of entries.
+std::vector<EstimateStatus> statuses_of(const ParameterArray& array, const ArrayRules& rules,
+                                        const Evidence& evidence);
 
 /// Throws InputError if there are too many.
 Directions free_directions(const ParameterArray& array, const ArrayRules& rules,

@@ -191,11 +191,8 @@ class Information {
                            [&](const Axis& axis) { return axis.derived_slopes[index]; });
     const auto sources =
         std::span(statuses_[derived.array]).subspan(derived.first, derived.last - derived.first);
-    const EstimateStatus worst = std::max(std::ranges::max(sources), fixed);
-    const double room = std::min(value - derived.least, derived.most - value);
-    const bool moves = room > 1e-9 * value && std::sqrt(dot(slopes, slopes)) > 1e-10 * value;
     const EstimateStatus status =
-        moves && worst != undetermined && !derived.set_by_boundary ? estimated : worst;
+        status_of(derived, value, sources, std::sqrt(dot(slopes, slopes)) > 1e-10 * value);
     add({.name = derived.name, .value = value, .status = status}, slopes, derived.least,
         derived.most);
   }
@@ -237,13 +234,28 @@ void warn_about(EstimateStatus status, std::string_view reason, StandardErrors& 
 
 }  // namespace
 
-StandardErrors observed_errors(const Surface& surface, double level) {
+EstimateStatus status_of(const Derived& derived, double value,
+                         std::span<const EstimateStatus> sources, bool moves) {
+  const EstimateStatus worst = std::max(std::ranges::max(sources), fixed);
+  const bool inside = std::min(value - derived.least, derived.most - value) > 1e-9 * value;
+  return moves && inside && worst != undetermined && !derived.set_by_boundary ? estimated : worst;
+}
+
+void check_level(double level) {
   if (!(level > 0 && level < 1)) fail("level is {}; it lies between 0 and 1, such as 0.95", level);
-  StandardErrors errors = Information(surface).report(level);
+}
+
+void warn_of_statuses(StandardErrors& errors) {
   warn_about(boundary, "at the end of the range, where the other errors take it as known", errors);
   warn_about(floor, "a variance is held at its floor, where the other errors take it as known",
              errors);
   warn_about(undetermined, "not determined by the data; try fewer states, or constraints", errors);
+}
+
+StandardErrors observed_errors(const Surface& surface, double level) {
+  check_level(level);
+  StandardErrors errors = Information(surface).report(level);
+  warn_of_statuses(errors);
   return errors;
 }
 

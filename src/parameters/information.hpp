@@ -24,6 +24,10 @@ struct Derived {
   bool set_by_boundary = false;
 };
 
+/// From the statuses of the entries that it depends on, and whether any free parameter `moves` it.
+EstimateStatus status_of(const Derived& derived, double value,
+                         std::span<const EstimateStatus> sources, bool moves);
+
 /// What is worked out at one point.
 struct Probe {
   /// Of the objective that training maximises.
@@ -40,6 +44,11 @@ struct Surface {
   Probe centre;
   std::function<Probe(const Layout&)> probe;
 };
+
+/// Throws InputError unless it lies between 0 and 1.
+void check_level(double level);
+/// Adds a warning for each reason why some estimates have no error.
+void warn_of_statuses(StandardErrors& errors);
 
 /// Inverts the observed information, found by central differences of the gradient. Throws
 /// InputError for a level outside (0, 1), or for too many parameters.

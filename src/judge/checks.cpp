@@ -1,0 +1,129 @@
+#include "judge/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "judge/rows.hpp"
+#include "numeric/special.hpp"
+
+namespace markovkit::detail {
+namespace {
+
+/// Below this the approximations of both tests are poor.
+constexpr std::size_t fewest_values = 20;
+constexpr std::size_t default_lags = 10;
+constexpr std::size_t most_lags = 10000;
+
+/// A sample's skewness as a standard normal variable (D'Agostino, 1970).
+double skewness_score(double skewness, double n) {
+  const double scaled = skewness * std::sqrt((n + 1) * (n + 3) / (6 * (n - 2)));
+  const double kurtosis =
+      3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9));
+  const double w = std::sqrt(2 * (kurtosis - 1)) - 1;
+  return std::asinh(scaled * std::sqrt((w - 1) / 2)) / std::sqrt(0.5 * std::log(w));
+}
+
+/// The same for its kurtosis (Anscombe and Glynn, 1983).
+double kurtosis_score(double kurtosis, double n) {
+  const double variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) * (n + 1) * (n + 3) * (n + 5));
+  const double scaled = (kurtosis - 3 * (n - 1) / (n + 1)) / std::sqrt(variance);
+  const double skew = 6 * (n * n - 5 * n + 2) / ((n + 7) * (n + 9)) *
+                      std::sqrt(6 * (n + 3) * (n + 5) / (n * (n - 2) * (n - 3)));
+  const double a = 6 + 8 / skew * (2 / skew + std::sqrt(1 + 4 / (skew * skew)));
+  const double root = std::cbrt((1 - 2 / a) / (1 + scaled * std::sqrt(2 / (a - 4))));
+  return (1 - 2 / (9 * a) - root) / std::sqrt(2 / (9 * a));
+}
+
+/// Finds the moments, and leaves the residuals standardized, with zeros for the missing ones.
+void standardize(std::span<double> residuals, ResidualCheck& check) {
+  const auto n = static_cast<double>(check.count);
+  const auto average = [&](const auto& term) {
+    double total = 0;
+    for (const double value : residuals) total += std::isnan(value) ? 0 : term(value);
+    return total / n;
+  };
+  check.mean = average([](double value) { return value; });
+  check.variance =
+      average([&](double value) { return (value - check.mean) * (value - check.mean); });
+  const double scale = 1 / std::sqrt(check.variance);
+  for (double& value : residuals) value = std::isnan(value) ? 0 : (value - check.mean) * scale;
+  const bool varies = check.variance > 0 && check.variance < infinity;
+  check.skewness = varies ? average([](double z) { return z * z * z; }) : missing;
+  check.excess_kurtosis = varies ? average([](double z) { return z * z * z * z; }) - 3 : missing;
+}
+
+struct Pairs {
+  double products = 0;
+  std::size_t count = 0;
+};
+
+Pairs pairs_at(std::size_t lag, std::span<const double> standardized,
+               std::span<const std::uint8_t> present, const Sequences& data) {
+  Pairs pairs;
+  for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
+    if (data.length(sequence) <= lag) continue;
+    const std::size_t first = data.offset(sequence);
+    const std::size_t count = data.length(sequence) - lag;
+    const double* early = &standardized[first];
+    pairs.products += std::transform_reduce(early, early + count, early + lag, 0.0);
+    for (std::size_t row = first; row < first + count; ++row)
+      pairs.count += present[row] & present[row + lag];
+  }
+  return pairs;
+}
+
+/// Each lag's sum of products is weighed by the pairs that it really has. For one complete sequence
+/// that is Ljung and Box's statistic.
+void test_autocorrelation(std::span<const Pairs> lags, ResidualCheck& check) {
+  const auto n = static_cast<double>(check.count);
+  double statistic = 0;
+  double degrees = 0;
+  for (const Pairs& pairs : lags) {
+    const auto count = static_cast<double>(pairs.count);
+    const bool known = pairs.count > 0 && !std::isnan(check.skewness);
+    check.autocorrelations.push_back(known ? pairs.products / count : missing);
+    // The sum of a few products is far from normal.
+    if (!known || 2 * pairs.count < fewest_values) continue;
+    statistic += (n + 2) / n * pairs.products * pairs.products / count;
+    ++degrees;
+  }
+  const bool testable = degrees > 0 && check.count >= fewest_values;
+  check.autocorrelation_statistic = testable ? statistic : missing;
+  check.autocorrelation_p_value = chi_squared_above(check.autocorrelation_statistic, degrees);
+}
+
+}  // namespace
+
+void check_lags(std::optional<std::size_t> lags) {
+  if (lags && (*lags == 0 || *lags > most_lags))
+    fail("lags is {}; it lies between 1 and {}", *lags, most_lags);
+}
+
+ResidualCheck check_column(std::span<double> residuals, const Sequences& data,
+                           std::optional<std::size_t> lags, const Control& control) {
+  std::vector<std::uint8_t> present(residuals.size());
+  std::ranges::transform(residuals, present.begin(),
+                         [](double value) { return !std::isnan(value); });
+  ResidualCheck check;
+  check.count = std::ranges::count(present, 1);
+  standardize(residuals, check);
+
+  const auto n = static_cast<double>(check.count);
+  check.normality_statistic = check.count < fewest_values
+                                  ? missing
+                                  : std::pow(skewness_score(check.skewness, n), 2) +
+                                        std::pow(kurtosis_score(check.excess_kurtosis + 3, n), 2);
+  check.normality_p_value = chi_squared_above(check.normality_statistic, 2);
+
+  std::vector<Pairs> pairs(
+      lags.value_or(std::clamp<std::size_t>(check.count / 5, 1, default_lags)));
+  for_row_ranges(pairs.size(), data.rows(), control, [&](std::size_t first, std::size_t last) {
+    for (std::size_t k = first; k < last; ++k) pairs[k] = pairs_at(k + 1, residuals, present, data);
+  });
+  test_autocorrelation(pairs, check);
+  return check;
+}
+
+}  // namespace markovkit::detail

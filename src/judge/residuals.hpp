@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "markovkit/emission.hpp"
+#include "markovkit/residuals.hpp"
+
+namespace markovkit::detail {
+
+/// What a model of any kind says about the state of each row without looking at that row.
+struct Predictions {
+  /// The rows as the emission reads them: T x D, or T for one column.
+  Array<double> values;
+  /// T x N logs, up to a constant in each row, of the states' probabilities given the earlier rows.
+  Array<double> from_past;
+  /// What the later rows add to those logs. Empty for forecast residuals.
+  Array<double> from_future = {};
+};
+
+/// `names` may be empty.
+Residuals residuals_of(const Emission& emission, const Sequences& data, Predictions predictions,
+                       std::span<const std::string> names, const ResidualOptions& options);
+
+}  // namespace markovkit::detail
