@@ -6,6 +6,7 @@
 #include "io/json_text.hpp"
 #include "io/table.hpp"
 #include "markovkit/results.hpp"
+#include "report/carried.hpp"
 #include "report/labels.hpp"
 #include "report/line_writer.hpp"
 
@@ -105,13 +106,10 @@ class DecodingWriter {
   /// Calls `visit(row)` for the rows of the sequences in the order that the file has them.
   template <class Visit>
   void for_each_row(Visit visit) {
-    std::vector<std::size_t> rows;
-    if (source_ != nullptr && !source_->order.empty()) {
-      rows.assign(source_->table.rows(), SIZE_MAX);
-      for (std::size_t row = 0; row < data_.rows(); ++row) rows[source_->order[row]] = row;
-      std::erase(rows, SIZE_MAX);
-    }
-    for (std::size_t i = 0; i < data_.rows(); ++i, advance(1)) visit(rows.empty() ? i : rows[i]);
+    for_each_row_of_file(source_, data_.rows(), [&](std::size_t row) {
+      visit(row);
+      advance(1);
+    });
   }
 
   /// Calls `visit(begin, end)` for the rows of each run of one state.
@@ -128,10 +126,7 @@ class DecodingWriter {
 
   /// A name for a new column that the table does not have already.
   std::string fresh(std::string name) const {
-    while (source_ != nullptr && std::ranges::count(source_->table.names(), name) > 0) {
-      name.insert(0, "decoded_");
-    }
-    return to_csv(name);
+    return fresh_column(source_, std::move(name), "decoded_");
   }
 
   void end_header() {
@@ -151,26 +146,12 @@ class DecodingWriter {
     out_.write('\n');
   }
 
-  /// All of a table's columns but those that trailing separators made.
-  std::size_t carried_columns() const {
-    const detail::Table& table = source_->table;
-    std::size_t count = table.columns();
-    for (; count > 1 && table.names()[count - 1].empty(); --count) {
-      for (std::size_t row = 0; row < table.rows(); ++row) {
-        if (!table.at(row, count - 1).text.empty()) return count;
-      }
-    }
-    return count;
-  }
-
   void write_table() {
-    const detail::Table& table = source_->table;
-    const std::size_t columns = carried_columns();
-    for (std::size_t i = 0; i < columns; ++i) out_.write(to_csv(table.names()[i]), ',');
+    const detail::CarriedCells carried(*source_);
+    carried.write_names(out_);
     end_header();
     for_each_row([&](std::size_t row) {
-      const std::size_t table_row = source_->table_row(row);
-      for (std::size_t i = 0; i < columns; ++i) out_.write(table.at(table_row, i), ',');
+      carried.write_row(row, out_);
       end_row(row);
     });
   }

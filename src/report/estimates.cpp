@@ -72,7 +72,7 @@ std::string StandardErrors::summary() const {
   return render(*this, false);
 }
 
-std::string to_json(const StandardErrors& errors) {
+json::Members detail::members_of(const StandardErrors& errors) {
   std::vector<std::string> lines;
   lines.reserve(errors.estimates.size());
   for (const Estimate& estimate : errors.estimates) {
@@ -82,10 +82,13 @@ std::string to_json(const StandardErrors& errors) {
         number_or_null(estimate.standard_error), number_or_null(estimate.lower),
         number_or_null(estimate.upper), to_string(estimate.status)));
   }
-  return json::object({{"level", json::number(errors.level)},
-                       {"estimates", json::lines(lines)},
-                       {"warnings", json::strings(errors.warnings)}}) +
-         '\n';
+  return {{"level", json::number(errors.level)},
+          {"estimates", json::lines(lines)},
+          {"warnings", json::strings(errors.warnings)}};
+}
+
+std::string to_json(const StandardErrors& errors) {
+  return json::object(detail::members_of(errors)) + '\n';
 }
 
 void write_gradient(const HMM& model, const Sequences& data, const Control& control,

@@ -1,0 +1,99 @@
+// The parametric bootstrap of a hidden Markov model.
+
+#include "judge/bootstrap.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/numbers.hpp"
+#include "hmm/exchangeable.hpp"
+#include "hmm/parameters.hpp"
+#include "hmm/replicas.hpp"
+#include "hmm/standard_errors.hpp"
+#include "markovkit/labels.hpp"
+#include "parameters/directions.hpp"
+
+namespace markovkit {
+namespace detail {
+namespace {
+
+/// Replicates of up to this many rows x states x columns take little time and memory each.
+constexpr std::size_t most_brief_cells = std::size_t{1} << 21U;
+
+/// The same names, values and statuses as the standard errors have.
+std::vector<Estimate> estimates_of(const HMM& model, const Statistics& statistics) {
+  const Surface surface = {layout_of(model),
+                           model.rules(),
+                           evidence_of(model, statistics, model.rules()),
+                           {},
+                           {{}, derived_values(model)},
+                           {}};
+  std::vector<std::vector<EstimateStatus>> statuses;
+  std::vector<Estimate> estimates;
+  for (const ParameterArray& array : surface.layout) {
+    statuses.push_back(
+        statuses_of(array, surface.rules[array.spec.name], surface.evidence[statuses.size()]));
+    for (std::size_t k = 0; k < array.size(); ++k) {
+      if (array.listed(k))
+        estimates.push_back(
+            {.name = array.name(k), .value = array.values[k], .status = statuses.back()[k]});
+    }
+  }
+  const double* next = surface.centre.derived.data();
+  for (const Derived& derived : derived_names(model, surface)) {
+    const double value = *next++;
+    const auto sources =
+        std::span(statuses[derived.array]).subspan(derived.first, derived.last - derived.first);
+    const bool moves = std::ranges::min(sources) == EstimateStatus::estimated;
+    estimates.push_back({.name = derived.name,
+                         .value = value,
+                         .status = status_of(derived, value, sources, moves)});
+  }
+  return estimates;
+}
+
+/// The replicate's estimates. It may have a stationary distribution where the model has none, or
+/// lack the one that the model has; the durations come last either way.
+std::vector<double> values_of(const HMM& replicate, std::size_t count) {
+  std::vector<double> values = replicate.parameter_values();
+  const std::vector<double> derived = derived_values(replicate);
+  const std::size_t shared = std::min(derived.size(), count - values.size());
+  values.resize(count, missing);
+  std::copy_n(derived.rbegin(), shared, values.rbegin());
+  return values;
+}
+
+}  // namespace
+}  // namespace detail
+
+Bootstrap HMM::bootstrap(const Sequences& given, const BootstrapOptions& options) const {
+  const Sequences data =
+      options.labels ? with_labels(given, *options.labels, names_->states) : given;
+  const std::vector<Estimate> estimates =
+      detail::estimates_of(*this, expect(data, options.control));
+  detail::check_bootstrap(options, estimates.size());
+  const detail::Replicas replicas(*this, data);
+  const bool exchangeable = detail::states_are_exchangeable(*this, data);
+  const auto replicate = [&](Random& random, const Control& control,
+                             const ProgressCallback& progress) {
+    const detail::Replicas::Drawn drawn = replicas.draw(random);
+    const Fit<HMM> trained = fit(drawn.data, {.max_iterations = options.max_iterations,
+                                              .tolerance = options.tolerance,
+                                              .progress = progress,
+                                              .control = control});
+    return detail::Replicate{
+        detail::values_of(exchangeable ? trained.model.aligned(*this) : trained.model,
+                          estimates.size()),
+        trained.converged, trained.degenerate, drawn.lacks_state};
+  };
+  const bool brief = data.rows() * states() * data.columns() <= detail::most_brief_cells;
+  Bootstrap result = detail::run_bootstrap(estimates, replicate, brief, options);
+  if (!end_.empty()) {
+    result.warnings.emplace_back(
+        "replicates keep the data's lengths, so the errors of end probabilities and durations "
+        "leave out how lengths vary; the observed information includes that");
+  }
+  return result;
+}
+
+}  // namespace markovkit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "core/probabilities.hpp"
+#include "markovkit/hmm.hpp"
+
+namespace markovkit::detail {
+
+/// Draws data from a model with the lengths and weights of some real data, and with values missing
+/// and states known in the same places. Any thread may draw.
+class Replicas {
+ public:
+  struct Drawn {
+    Sequences data;
+    bool lacks_state = false;
+  };
+
+  /// Both must outlive this object, and the data must be possible under the model.
+  Replicas(const HMM& model, const Sequences& data);
+
+  Drawn draw(Random& random) const;
+
+ private:
+  void walk(std::span<std::int32_t> states, Random& random) const;
+  void walk_to_end(std::span<std::int32_t> states, Random& random) const;
+
+  const HMM& model_;
+  const Sequences& data_;
+  IndexSampler starts_, moves_;
+  std::vector<std::size_t> lengths_;
+  std::vector<bool> missing_;
+  /// With end probabilities, log P(the sequence stops at the last of these rows | a row's state).
+  Array<double> log_stopping_;
+};
+
+}  // namespace markovkit::detail

@@ -1,0 +1,118 @@
+// Choosing the number of states.
+
+#include "hmm/exchangeable.hpp"
+#include "hmm/labels.hpp"
+#include "hmm/split.hpp"
+#include "judge/selection.hpp"
+#include "markovkit/labels.hpp"
+
+namespace markovkit {
+namespace detail {
+namespace {
+
+constexpr std::size_t most_states_to_split = 4;
+
+class HMMKind {
+ public:
+  using Model = HMM;
+  static constexpr std::string_view counted = "states";
+
+  explicit HMMKind(HMMOptions options) : options_(std::move(options)) {}
+
+  const Control& control() const { return options_.control; }
+
+  Fit<HMM> fit(const Sequences& data, std::size_t states, const HMM* like) const {
+    HMMOptions options = options_;
+    options.states = states;
+    // States that no label names go by their numbers.
+    auto& names = options.state_names;
+    while (!names.empty() && names.size() < std::min(states, data.rows()))
+      names.push_back(std::to_string(names.size()));
+    // The default rule depends on the number of sequences, and a fold has fewer.
+    if (like != nullptr && like->start_rule() != StartRule::fixed)
+      options.start = like->start_rule();
+    return fit_hmm(data, options);
+  }
+
+  Fit<HMM> regrow(const Sequences& data, const HMM& smaller, const Fit<HMM>& larger) const {
+    const bool any = allows_every_move(larger.model);
+    const std::size_t last = smaller.states() - 1;
+    Fit<HMM> best = larger;
+    const auto consider = [&](std::size_t state, std::size_t iterations) {
+      Fit<HMM> fit = train(with_state_split(smaller, state, larger.model), data, iterations);
+      if (!fit.degenerate && objective(fit) > objective(best)) best = std::move(fit);
+    };
+    for (std::size_t k = 0; k < (any ? std::min(last + 1, most_states_to_split) : 1); ++k) {
+      if (best.stop_reason != StopReason::stopped) consider(last - k, options_.max_iterations);
+    }
+    // If every split collapses in training, the smaller model itself is still sound.
+    if (best.log_likelihood == larger.log_likelihood) consider(last, 0);
+    // A probability of zero in the smaller model was still free.
+    const double lift = 2 * (best.log_likelihood - larger.log_likelihood);
+    best.parameter_count = larger.parameter_count;
+    best.aic = larger.aic - lift;
+    best.bic = larger.bic - lift;
+    if (lift != 0) best.starts = larger.starts + 1;
+    return best;
+  }
+
+  double log_complete(const HMM& model, const Sequences& data) const {
+    return model.viterbi(data, control()).log_probability;
+  }
+
+ private:
+  static double objective(const Fit<HMM>& fit) {
+    return fit.log_likelihood + fit.model.log_prior();
+  }
+
+  Fit<HMM> train(const HMM& start, const Sequences& data, std::size_t iterations) const {
+    const TrainOptions training = {.method = options_.method,
+                                   .max_iterations = iterations,
+                                   .tolerance = options_.tolerance,
+                                   .progress = options_.progress,
+                                   .control = control()};
+    Fit<HMM> fit = start.fit(data, training);
+    const std::vector<std::size_t> order = fit.model.canonical_order();
+    if (std::ranges::is_sorted(order) || !states_are_exchangeable(fit.model, data)) return fit;
+    // Training on from the renumbered model makes its warnings name the right states.
+    const HMM sorted = fit.model.permuted(order).with_names(start.names());
+    return fit.stop_reason == StopReason::stopped ? fit : sorted.fit(data, training);
+  }
+
+  HMMOptions options_;
+};
+
+/// Refuses, before any fit, the options that suit one number of states only.
+void check_sizes(const Sequences& data, const SelectOptions& options, const HMMOptions& fitting) {
+  const std::vector<std::size_t> sizes = sizes_to_try(options.sizes, HMMKind::counted);
+  if (sizes.back() > data.rows())
+    fail("cannot fit {} states to {} rows", sizes.back(), data.rows());
+  if (sizes.size() == 1) return;
+  const char* option = !std::holds_alternative<TopologyKind>(fitting.topology)
+                           ? "a mask as topology"
+                       : !fitting.state_names.empty() ? "state_names"
+                       : fitting.start && !std::holds_alternative<StartRule>(*fitting.start)
+                           ? "probabilities as start"
+                           : nullptr;
+  if (option != nullptr)
+    fail("{} would suit one number of states only, and {} are to be tried", option, sizes.size());
+}
+
+}  // namespace
+}  // namespace detail
+
+Selection<HMM> select_hmm(const Sequences& data, const SelectOptions& options,
+                          const HMMOptions& fitting) {
+  detail::check_sizes(data, options, fitting);
+  // Folds must hide labels along with their rows, and all know the same alphabet.
+  HMMOptions each = fitting;
+  Sequences whole = data;
+  if (const auto labels = std::exchange(each.labels, std::nullopt)) {
+    if (each.state_names.empty()) each.state_names = detail::label_names(*labels);
+    whole = with_labels(data, *labels, each.state_names);
+  }
+  if (fitting.emission == Family::categorical) whole = whole.as_symbols();
+  return detail::select_size(detail::HMMKind(std::move(each)), whole, options);
+}
+
+}  // namespace markovkit
