@@ -78,16 +78,23 @@ def true_values(truth: mk.HMM) -> dict[str, float]:
     return values
 
 
-def study(design: Design, replicates: int, seed: int) -> tuple[dict[str, float], int]:
+def study(
+    design: Design, replicates: int, seed: int, bootstrap: int
+) -> tuple[dict[str, float], int]:
     """The percentage covered for each kind of parameter, and how many intervals were withheld."""
     random, truth = np.random.default_rng(seed), true_values(design.truth)
     tried: Counter[str] = Counter()
     covered: Counter[str] = Counter()
     withheld = 0
-    for _ in range(replicates):
+    for trial in range(replicates):
         data = design.draw(random)
         model = design.truth.fit(data, threads=1).model
-        for estimate in model.standard_errors(data, threads=1).estimates:
+        errors = (
+            model.bootstrap(data, bootstrap, seed=trial)
+            if bootstrap
+            else model.standard_errors(data, threads=1)
+        )
+        for estimate in errors.estimates:
             if estimate.status != "fixed":
                 kind = estimate.name.partition("[")[0]
                 tried[kind] += 1
@@ -101,12 +108,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--bootstrap", type=int, default=0, help="use it, with this many draws")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", mk.FitWarning)
     print("| Model | Sequences x rows | Covered, % | Withheld |\n|---|---|---|---|")
     figures: list[float] = []
     for name, design in designs().items():
-        coverage, withheld = study(design, arguments.replicates, arguments.seed)
+        coverage, withheld = study(
+            design, arguments.replicates, arguments.seed, arguments.bootstrap
+        )
         cells = ", ".join(f"{kind} {percent:.1f}" for kind, percent in coverage.items())
         print(f"| {name} | {design.sequences} x {design.rows} | {cells} | {withheld} |", flush=True)
         figures += coverage.values()

@@ -6,6 +6,10 @@
 namespace markovkit::cli {
 
 void add_fit_hmm(const Command& fit);
+void add_select(const Command& program);
+void add_forecast(const Command& program);
+void add_residuals(const Command& program);
+void add_bootstrap(const Command& program);
 void add_score(const Command& program);
 void add_decode(const Command& program);
 void add_sample(const Command& program);

@@ -7,6 +7,7 @@
 
 from markovkit._core import (
     HMM,
+    Bootstrap,
     Categorical,
     Draw,
     Emission,
@@ -23,14 +24,17 @@ from markovkit._core import (
     fit_hmm,
     from_json,
     load,
+    select_hmm,
 )
 from markovkit._core import version as __version__
 from markovkit._data import Sequences
 from markovkit._edges import Edges
 from markovkit._errors import FitWarning, ImpossiblePathWarning, InputError
+from markovkit._results import Forecast, ResidualCheck, Residuals, Selection
 
 __all__ = [
     "HMM",
+    "Bootstrap",
     "Categorical",
     "Draw",
     "Edges",
@@ -38,6 +42,7 @@ __all__ = [
     "Estimate",
     "Fit",
     "FitWarning",
+    "Forecast",
     "Gaussian",
     "GaussianMixture",
     "HMMFit",
@@ -46,6 +51,9 @@ __all__ = [
     "Path",
     "Poisson",
     "Progress",
+    "ResidualCheck",
+    "Residuals",
+    "Selection",
     "Sequences",
     "StandardErrors",
     "Statistics",
@@ -53,4 +61,5 @@ __all__ = [
     "fit_hmm",
     "from_json",
     "load",
+    "select_hmm",
 ]

@@ -105,5 +105,6 @@ def on_index(result: Any, source: Any, labels: list[str]) -> Any:
         return result
     pandas = sys.modules["pandas"]
     if result.ndim == 1:
-        return pandas.Series(result, index=source.index, name="state", copy=False)
+        name = labels[0] if labels else "state"
+        return pandas.Series(result, index=source.index, name=name, copy=False)
     return pandas.DataFrame(result, index=source.index, columns=labels or None, copy=False)

@@ -14,6 +14,7 @@ void bind_sampling(nb::module_& module, nb::class_<HMM>& hmm);
 void bind_statistics(nb::module_& module, nb::class_<HMM>& hmm);
 void bind_parameters(nb::module_& module, nb::class_<HMM>& hmm);
 void bind_rules(nb::class_<HMM>& hmm);
+void bind_judging(nb::module_& module, nb::class_<HMM>& hmm);
 void bind_fit(nb::module_& module, nb::class_<HMM>& hmm);
 
 }  // namespace markovkit::python

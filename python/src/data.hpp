@@ -34,6 +34,10 @@ class Data {
   /// `rows` has a row per step. The result has the form of the input; if that was pandas, the
   /// columns get `labels`, if there are any.
   Any mirror(nb::object rows, const std::vector<std::string>& labels = {}) const;
+  /// How results for many sequences are held: "rows" one after another, a "list", or a "stack".
+  const char* layout_name() const {
+    return layout_ == Layout::list ? "list" : layout_ == Layout::stack ? "stack" : "rows";
+  }
 
  private:
   enum class Layout { rows, list, stack };

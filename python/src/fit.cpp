@@ -7,7 +7,9 @@
 #include "bindings.hpp"
 #include "labels.hpp"
 #include "markovkit/fit_hmm.hpp"
+#include "markovkit/selection.hpp"
 #include "rules.hpp"
+#include "selection.hpp"
 #include "transitions.hpp"
 #include "values.hpp"
 #include "verb.hpp"
@@ -199,44 +201,73 @@ void refuse_wide(const Data& data) {
                    "sequence of wide rows, pass [data]");
 }
 
-Fit<HMM> fit_from_nothing(
-    const DataLike& data, const std::optional<Whole>& states,
-    const std::optional<std::string>& emission, const std::optional<std::string>& covariance,
-    const std::optional<Whole>& components, const std::optional<SymbolsLike>& symbols,
-    const std::optional<TopologyLike>& topology, bool end, const std::optional<DataLike>& labels,
-    const std::optional<std::vector<std::string>>& state_names,
-    const std::optional<ArrayLike>& weights, const std::optional<FixedLike>& fixed,
-    const std::optional<TiedLike>& tied, const std::optional<DirichletLike>& dirichlet,
-    const std::optional<double>& sticky, const std::optional<ConjugateLike>& conjugate,
-    const std::optional<StartLike>& start, const std::optional<Whole>& restarts, const Whole& seed,
-    const std::optional<std::string>& method, const Whole& max_iterations, double tolerance,
-    const std::optional<Callback>& progress, const std::optional<ArrayLike>& lengths,
-    const std::optional<Whole>& threads, const std::optional<Whole>& memory_budget) {
-  const Annotations known(labels, weights);
-  HMMOptions options{.states = to_optional_count(states, "states").value_or(0),
-                     .components = to_optional_count(components, "components"),
-                     .symbols = to_symbols(symbols),
-                     .topology = to_topology(topology),
-                     .end = end,
-                     .labels = known.labels(),
-                     .state_names = state_names.value_or(std::vector<std::string>()),
-                     .start = to_optional_start(start),
-                     .restarts = to_optional_count(restarts, "restarts"),
-                     .seed = to_count(seed, "seed"),
-                     .max_iterations = to_count(max_iterations, "max_iterations"),
-                     .tolerance = tolerance,
-                     .progress = to_progress(progress),
-                     .constraints = to_constraints(fixed, tied).value_or(Constraints{}),
-                     .priors = to_priors(dirichlet, sticky, conjugate).value_or(Priors{})};
-  if (emission) options.emission = parse_family(*emission);
-  if (method) options.method = parse_method(*method);
-  if (covariance) options.covariance = parse_covariance(*covariance);
-  const Call call(data, lengths, threads, memory_budget, {.symbols = options.symbols});
-  options.control = call.control;
-  refuse_wide(call.data);
-  const Sequences given = known.weighted(call.data.sequences());
-  const bool as_symbols = !emission && call.data.boolean() && given.columns() == 1;
-  return run_fit([&] { return fit_hmm(as_symbols ? given.as_symbols() : given, options); });
+/// Converts the data and the options of `fit_hmm`, and hands them to `Run` with its own arguments.
+template <auto Run, class States, class... Own>
+struct WithFitOptions {
+  static auto call(
+      const DataLike& data, const std::optional<States>& states,
+      const std::optional<std::string>& emission, const Own&... own,
+      const std::optional<std::string>& covariance, const std::optional<Whole>& components,
+      const std::optional<SymbolsLike>& symbols, const std::optional<TopologyLike>& topology,
+      bool end, const std::optional<DataLike>& labels,
+      const std::optional<std::vector<std::string>>& state_names,
+      const std::optional<ArrayLike>& weights, const std::optional<FixedLike>& fixed,
+      const std::optional<TiedLike>& tied, const std::optional<DirichletLike>& dirichlet,
+      const std::optional<double>& sticky, const std::optional<ConjugateLike>& conjugate,
+      const std::optional<StartLike>& start, const std::optional<Whole>& restarts,
+      const Whole& seed, const std::optional<std::string>& method, const Whole& max_iterations,
+      double tolerance, const std::optional<Callback>& progress,
+      const std::optional<ArrayLike>& lengths, const std::optional<Whole>& threads,
+      const std::optional<Whole>& memory_budget) {
+    const Annotations known(labels, weights);
+    HMMOptions options{.components = to_optional_count(components, "components"),
+                       .symbols = to_symbols(symbols),
+                       .topology = to_topology(topology),
+                       .end = end,
+                       .labels = known.labels(),
+                       .state_names = state_names.value_or(std::vector<std::string>()),
+                       .start = to_optional_start(start),
+                       .restarts = to_optional_count(restarts, "restarts"),
+                       .seed = to_count(seed, "seed"),
+                       .max_iterations = to_count(max_iterations, "max_iterations"),
+                       .tolerance = tolerance,
+                       .progress = to_progress(progress)};
+    options.constraints = to_constraints(fixed, tied).value_or(Constraints{});
+    options.priors = to_priors(dirichlet, sticky, conjugate).value_or(Priors{});
+    if (emission) options.emission = parse_family(*emission);
+    if (method) options.method = parse_method(*method);
+    if (covariance) options.covariance = parse_covariance(*covariance);
+    const Call call(data, lengths, threads, memory_budget, {.symbols = options.symbols});
+    options.control = call.control;
+    refuse_wide(call.data);
+    const Sequences given = known.weighted(call.data.sequences());
+    const bool as_symbols = !emission && call.data.boolean() && given.columns() == 1;
+    return Run(as_symbols ? without_gil([&] { return given.as_symbols(); }) : given, options,
+               states, own...);
+  }
+};
+
+Fit<HMM> fit_from_nothing(const Sequences& data, HMMOptions& options,
+                          const std::optional<Whole>& states) {
+  options.states = to_optional_count(states, "states").value_or(0);
+  return run_fit([&] { return fit_hmm(data, options); });
+}
+
+/// Names the arguments of `WithFitOptions::call`.
+template <class Function, class... Own>
+void def_fitter(nb::module_& module, const char* name, Function function, const char* doc,
+                const Own&... own) {
+  const HMMOptions defaults;
+  module.def(name, function, "data"_a, "states"_a = nb::none(), "emission"_a = nb::none(),
+             nb::kw_only(), own..., "covariance"_a = nb::none(), "components"_a = nb::none(),
+             "symbols"_a = nb::none(), "topology"_a = nb::none(), "end"_a = defaults.end,
+             "labels"_a = nb::none(), "state_names"_a = nb::none(), "weights"_a = nb::none(),
+             "fixed"_a = nb::none(), "tied"_a = nb::none(), "dirichlet"_a = nb::none(),
+             "sticky"_a = nb::none(), "conjugate"_a = nb::none(), "start"_a = nb::none(),
+             "restarts"_a = nb::none(), "seed"_a = defaults.seed, "method"_a = nb::none(),
+             "max_iterations"_a = defaults.max_iterations, "tolerance"_a = defaults.tolerance,
+             "progress"_a = nb::none(), "lengths"_a = nb::none(), "threads"_a = nb::none(),
+             "memory_budget"_a = nb::none(), doc);
 }
 
 constexpr const char* train_doc = R"(Trains from exactly these parameters. Zeros stay zero.
@@ -290,18 +321,11 @@ void bind_fit(nb::module_& module, nb::class_<HMM>& hmm) {
            "weights"_a = nb::none(), "fixed"_a = nb::none(), "tied"_a = nb::none(),
            "dirichlet"_a = nb::none(), "sticky"_a = nb::none(), "conjugate"_a = nb::none());
 
-  const HMMOptions defaults;
-  module.def("fit_hmm", &fit_from_nothing, "data"_a, "states"_a = nb::none(),
-             "emission"_a = nb::none(), nb::kw_only(), "covariance"_a = nb::none(),
-             "components"_a = nb::none(), "symbols"_a = nb::none(), "topology"_a = nb::none(),
-             "end"_a = defaults.end, "labels"_a = nb::none(), "state_names"_a = nb::none(),
-             "weights"_a = nb::none(), "fixed"_a = nb::none(), "tied"_a = nb::none(),
-             "dirichlet"_a = nb::none(), "sticky"_a = nb::none(), "conjugate"_a = nb::none(),
-             "start"_a = nb::none(), "restarts"_a = nb::none(), "seed"_a = defaults.seed,
-             "method"_a = nb::none(), "max_iterations"_a = defaults.max_iterations,
-             "tolerance"_a = defaults.tolerance, "progress"_a = nb::none(),
-             "lengths"_a = nb::none(), "threads"_a = nb::none(), "memory_budget"_a = nb::none(),
-             fit_hmm_doc);
+  def_fitter(module, "fit_hmm", &WithFitOptions<fit_from_nothing, Whole>::call, fit_hmm_doc);
+  def_fitter(module, "select_hmm",
+             &WithFitOptions<select_states, Sizes, std::string, std::optional<Whole>>::call,
+             select_hmm_doc, "criterion"_a = to_string(SelectOptions{}.criterion),
+             "folds"_a = nb::none());
 }
 
 }  // namespace markovkit::python

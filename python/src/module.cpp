@@ -29,6 +29,7 @@ void bind(nb::module_& module) {
   bind_sampling(module, hmm);
   bind_statistics(module, hmm);
   bind_parameters(module, hmm);
+  bind_judging(module, hmm);
   bind_rules(hmm);
   bind_fit(module, hmm);
 }

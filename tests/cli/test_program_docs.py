@@ -11,7 +11,15 @@ BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?```(json|console)\n(.*?)```", re.DOTALL)
 
 
 @pytest.mark.parametrize(
-    "page", ["command-line.md", "constraints.md", "model-file.md", "uncertainty.md"]
+    "page",
+    [
+        "checking.md",
+        "command-line.md",
+        "constraints.md",
+        "forecasting.md",
+        "model-file.md",
+        "uncertainty.md",
+    ],
 )
 def test_the_examples_print_what_the_page_shows(program, page):
     """A JSON block is saved under the name before it, and ... in a transcript is any text."""

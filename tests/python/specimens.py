@@ -96,3 +96,17 @@ def every_path(model, rows):
     moves = np.log(model.transitions)[paths[:, :-1], paths[:, 1:]].sum(axis=1)
     emitted = densities[np.arange(len(rows)), paths].sum(axis=1)
     return paths, np.log(model.start)[paths[:, 0]] + moves + emitted
+
+
+def marginals(emission, column):
+    """N x K weights and SciPy distributions of one column's components in each state."""
+    states = emission.states
+    if emission.family == "poisson":
+        return np.ones((states, 1)), stats.poisson(
+            emission.rates.reshape(states, 1, -1)[..., column]
+        )
+    weights = getattr(emission, "weights", np.ones((states, 1)))
+    means, variances = (
+        x.reshape(*weights.shape, -1)[..., column] for x in (emission.means, emission.variances)
+    )
+    return weights, stats.norm(means, np.sqrt(variances))

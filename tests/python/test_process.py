@@ -60,7 +60,29 @@ def endless_search():
     mk.fit_hmm(np.random.default_rng(0).random(50_000), 12, restarts=10_000)
 
 
-@pytest.mark.parametrize("work", [one_endless_pass, endless_short_passes, endless_search])
+def endless_bootstrap():
+    levels().bootstrap(np.zeros(5000), 500_000)
+
+
+def endless_replicate():
+    levels().bootstrap(blocks(), 4, max_iterations=10**9, tolerance=0)
+
+
+def endless_selection():
+    mk.select_hmm(np.random.default_rng(0).random(5000), range(1, 100), folds=100)
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        one_endless_pass,
+        endless_short_passes,
+        endless_search,
+        endless_bootstrap,
+        endless_replicate,
+        endless_selection,
+    ],
+)
 def test_ctrl_c_stops_a_call_that_would_take_many_minutes(work):
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,0 +1,126 @@
+#include "fitting.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+
+#include "console.hpp"
+#include "options.hpp"
+#include "output.hpp"
+#include "rule_options.hpp"
+
+namespace markovkit::cli {
+namespace {
+
+Start parse_start(const std::string& text) {
+  if (text.empty() || std::isalpha(static_cast<unsigned char>(text[0])) != 0) {
+    return parse_start_rule(text);
+  }
+  std::vector<double> probabilities;
+  for (const std::string& item : split(text)) probabilities.push_back(parse_amount(item));
+  return probabilities;
+}
+
+/// A name, or a mask with its rows apart by "/".
+Topology parse_mask(const std::string& text) {
+  if (text.find_first_not_of("01,/ ") != std::string::npos) return parse_topology(text);
+  const auto rows = static_cast<std::size_t>(std::ranges::count(text, '/')) + 1;
+  std::vector<double> entries;
+  std::size_t row = 0;
+  for (const char c : text + '/') {
+    if (c == '0' || c == '1') entries.push_back(c - '0');
+    if (c == '/' && entries.size() != ++row * rows)
+      throw InputError(fmt::format("a mask of {0} rows needs {0} entries in each", rows));
+  }
+  return Array<double>::from({rows, rows}, entries);
+}
+
+void add_model_options(const Command& command, HMMOptions& options) {
+  using Text = const std::string&;
+  command.option("--emission", "FAMILY",
+                 "categorical, gaussian, gaussian-mixture or poisson\n"
+                 "(default: gaussian for numbers, otherwise categorical)",
+                 [&options](Text text) { options.emission = parse_family(text); });
+  command.option("--covariance", "FORM", "full (the default), diagonal, spherical or tied",
+                 [&options](Text text) { options.covariance = parse_covariance(text); });
+  command.option("--components", "K", "Components in each state's mixture (default: 2)",
+                 [&options](Text text) { options.components = parse_count(text); });
+  command.list("--symbols", "A,B", "The whole alphabet, if the data lack some of it",
+               [&options](Text text) { options.symbols.emplace_back(text); });
+  command.list("--state-names", "A,B", "A name for each state",
+               [&options](Text text) { options.state_names.push_back(text); });
+  command.option("--topology", "MOVES",
+                 "full (the default), left-to-right, or a mask of the allowed\n"
+                 "moves row by row, such as 110/011/101",
+                 [&options](Text text) { options.topology = parse_mask(text); });
+  command.flag("--end", "Estimate the probability of stopping after each state",
+               [&options] { options.end = true; });
+  command.option("--start", "RULE",
+                 "stationary, estimated, or probabilities to fix, such as 1,0\n"
+                 "(default: the first state if left-to-right; estimated for 30 or\n"
+                 "more sequences, --end or a reducible mask; else stationary)",
+                 [&options](Text text) { options.start = parse_start(text); });
+}
+
+void add_training_options(const Command& command, Fitting& arguments) {
+  using Text = const std::string&;
+  HMMOptions& options = arguments.options;
+  command.option("--restarts", "N", "Starting points to try (default: by the size of the problem)",
+                 [&options](Text text) { options.restarts = parse_count(text); });
+  command.option("--seed", "N",
+                 fmt::format("Seeds the starting points (default: {})", options.seed),
+                 [&options](Text text) { options.seed = parse_count(text, 0); });
+  command.option("--max-iterations", "N",
+                 fmt::format("The most iterations (default: {})", options.max_iterations),
+                 [&options](Text text) { options.max_iterations = parse_count(text, 0); });
+  command.option("--tolerance", "X",
+                 fmt::format("Stop with less log-likelihood than this left to gain;\n"
+                             "0 runs every iteration (default: {})",
+                             options.tolerance),
+                 [&options](Text text) { options.tolerance = parse_amount(text); });
+  command.option("--method", "NAME", "auto, baum-welch for the textbook's steps, or viterbi",
+                 [&options](Text text) { options.method = parse_method(text); });
+  add_label_options(command, arguments.reading);
+}
+
+}  // namespace
+
+Dataset Fitting::read(const HMM* model) {
+  reading.emission = options.emission;
+  if (!options.symbols.empty() && !options.emission) reading.emission = Family::categorical;
+  Dataset dataset = read_input(data, model, reading);
+  options.labels = dataset.labels;
+  return dataset;
+}
+
+void Fitting::present(const std::string& text) const {
+  if (model_on_stdout()) {
+    std::fputs(text.c_str(), stderr);
+  } else {
+    print(text);
+  }
+}
+
+void add_fitting_options(const Command& command, Fitting& fitting) {
+  command.option("-o,--output", "FILE", "Save the model file here",
+                 [&fitting](const std::string& path) { fitting.output = path; });
+  command.flag("--json", "Print the summary as JSON", [&fitting] { fitting.json = true; });
+  add_threads_option(command, fitting.options.control);
+  add_model_options(command.under("The model"), fitting.options);
+  add_data_arguments(command, fitting.data, fitting.reading);
+  add_training_options(command.under("Training"), fitting);
+  add_rule_options(command.under("Constraints and priors"), fitting.options.constraints,
+                   fitting.options.priors);
+}
+
+HMM remembering_columns(const HMM& model, const Dataset& data) {
+  Names names = model.names();
+  const auto columns = data.sequences.column_names();
+  if (!columns.empty()) names.columns.assign(columns.begin(), columns.end());
+  names.by = data.by;
+  return model.with_names(std::move(names));
+}
+
+}  // namespace markovkit::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "markovkit/output_file.hpp"
+#include "options.hpp"
+
+/// Commands that read a model and data, with any labels and weights, and write one result.
+namespace markovkit::cli {
+
+struct Inputs {
+  const HMM& model;
+  const Dataset& data;
+  /// With the threads asked for, and a progress bar.
+  const Control& control;
+};
+
+/// Declares the arguments and options that such commands share. `stage` names the progress bar.
+void on_model_and_data(const Command& command, std::string stage, ReadOptions reading,
+                       std::function<void(const Inputs&, OutputFile&)> write);
+
+void add_level_option(const Command& command, double& level);
+
+}  // namespace markovkit::cli

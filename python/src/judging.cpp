@@ -1,0 +1,171 @@
+// Forecasts, residuals and the bootstrap. The classes of the first two are in _results.py.
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/tuple.h>
+
+#include <new>
+#include <tuple>
+
+#include "arrays.hpp"
+#include "bindings.hpp"
+#include "labels.hpp"
+#include "verb.hpp"
+
+namespace markovkit::python {
+namespace {
+
+MARKOVKIT_ANNOTATED(ForecastResult, "markovkit._results.Forecast");
+MARKOVKIT_ANNOTATED(ResidualsResult, "markovkit._results.Residuals");
+
+using Labels = const std::optional<DataLike>&;
+using Threads = const std::optional<Whole>&;
+
+nb::object array_or_none(Array<double>& array) {
+  return array.empty() ? nb::none() : to_numpy(std::move(array));
+}
+
+ForecastResult forecast(const HMM& model, const Call& call, const Whole& steps, Labels labels) {
+  const std::size_t count = to_count(steps, "steps");
+  const Annotations known(labels, {});
+  const Sequences data = known.annotated(call.data.sequences(), model.names());
+  Forecast ahead = without_gil([&] { return model.forecast(data, count, call.control); });
+  return imported("markovkit._results", "Forecast")(
+      ahead.emission, count, call.data.layout_name(), "states"_a = array_or_none(ahead.states),
+      "mean"_a = array_or_none(ahead.mean), "variance"_a = array_or_none(ahead.variance),
+      "probabilities"_a = array_or_none(ahead.probabilities));
+}
+
+Forecast mixture_of(std::shared_ptr<const Emission> emission, const Any& states) {
+  Array<double> rows = to_array(states, "states");
+  if (rows.rank() != 2 || rows.empty() || rows.shape()[1] != emission->states())
+    throw InputError("states must have a column for each state of the emission");
+  return {.states = std::move(rows), .emission = std::move(emission)};
+}
+
+Floats quantile(std::shared_ptr<const Emission> emission, const Any& states, double probability,
+                Threads threads) {
+  const Forecast ahead = mixture_of(std::move(emission), states);
+  const Control control = to_control(threads);
+  return to_numpy(without_gil([&] { return ahead.quantile(probability, control); }));
+}
+
+std::pair<Floats, Floats> interval(std::shared_ptr<const Emission> emission, const Any& states,
+                                   double level, Threads threads) {
+  const Forecast ahead = mixture_of(std::move(emission), states);
+  const Control control = to_control(threads);
+  Interval ends = without_gil([&] { return ahead.interval(level, control); });
+  return {to_numpy(std::move(ends.lower)), to_numpy(std::move(ends.upper))};
+}
+
+ResidualsResult residuals(const HMM& model, const Call& call, const std::string& kind,
+                          const std::string& counts, const Whole& seed,
+                          const std::optional<Whole>& lags, Labels labels) {
+  const ResidualOptions options = {parse_residual_kind(kind), parse_count_point(counts),
+                                   to_count(seed, "seed"), to_optional_count(lags, "lags"),
+                                   call.control};
+  const Annotations known(labels, {});
+  const Sequences data = known.annotated(call.data.sequences(), model.names());
+  Residuals found = without_gil([&] { return model.residuals(data, options); });
+  nb::list checks;
+  std::vector<std::string> names;
+  for (const ResidualCheck& check : found.checks) {
+    names.push_back(check.column);
+    checks.append(imported("markovkit._results", "ResidualCheck")(
+        check.column, check.count, check.mean, check.variance, check.skewness,
+        check.excess_kurtosis, check.normality_statistic, check.normality_p_value,
+        check.autocorrelation_statistic, check.autocorrelation_p_value, check.autocorrelations));
+  }
+  const auto mirrored = [&](Array<double>& rows, const char* name) -> nb::object {
+    if (rows.empty()) return nb::none();
+    return call.data.mirror(to_numpy(std::move(rows)),
+                            names.size() > 1 ? names : std::vector<std::string>{name});
+  };
+  return imported("markovkit._results", "Residuals")(
+      mirrored(found.values, "residual"), mirrored(found.lower, "lower"),
+      mirrored(found.upper, "upper"), checks, found.summary());
+}
+
+Bootstrap bootstrap(const HMM& model, const Call& call, const Whole& replicates, const Whole& seed,
+                    double level, const Whole& max_iterations, double tolerance, Labels labels,
+                    const std::optional<ArrayLike>& weights) {
+  const Annotations known(labels, weights);
+  const BootstrapOptions options = {to_count(replicates, "replicates"),
+                                    to_count(seed, "seed"),
+                                    level,
+                                    to_count(max_iterations, "max_iterations"),
+                                    tolerance,
+                                    known.labels(),
+                                    call.control};
+  const Sequences data = known.weighted(call.data.sequences());
+  Bootstrap result = without_gil([&] { return model.bootstrap(data, options); });
+  warn("FitWarning", result.warnings);
+  return result;
+}
+
+void bind_bootstrap(nb::module_& module) {
+  using State =
+      std::tuple<StandardErrors, Floats, std::size_t, std::size_t, std::size_t, std::size_t>;
+  nb::class_<Bootstrap, StandardErrors>(
+      module, "Bootstrap", "Standard errors and percentile intervals from fits to drawn data.")
+      .def_prop_ro(
+          "samples",
+          [](nb::pointer_and_handle<Bootstrap> self) { return frozen(self.p->samples, self.h); },
+          "A row for each replicate that was used, and a column for each estimate.")
+      .def_ro("replicates", &Bootstrap::replicates, "How many were drawn.")
+      .def_ro("failed", &Bootstrap::failed, "How many could not be fitted, and are left out.")
+      .def_ro("collapsed", &Bootstrap::collapsed, "How many collapsed, and are left out.")
+      .def_ro("unconverged", &Bootstrap::unconverged,
+              "How many are used although they had not converged.")
+      .def("summary", &Bootstrap::summary, "A table for people, and the warnings.")
+      .def("__repr__", &Bootstrap::summary)
+      .def("__getstate__",
+           [](const Bootstrap& self) -> Any {
+             return nb::cast(State(self, frozen(Array<double>(self.samples)), self.replicates,
+                                   self.failed, self.collapsed, self.unconverged));
+           })
+      .def("__setstate__", [](Bootstrap* self, const Any& state) {
+        const auto [errors, samples, replicates, failed, collapsed, unconverged] =
+            nb::cast<State>(state);
+        new (self) Bootstrap{
+            errors, to_array(samples, "samples"), replicates, failed, collapsed, unconverged};
+      });
+}
+
+constexpr const char* residuals_doc =
+    R"(Pseudo-residuals, with checks of their normality and autocorrelation.
+
+Args:
+    kind: "forecast" compares each value with its distribution given the earlier rows, and
+        "ordinary" given all the other rows. Only the former are independent.
+    counts: The "midpoint" of a count's interval, or a "random" point, which is exactly normal.
+    lags: Those that the autocorrelation check covers: by default 10, or a fifth of the values.)";
+
+constexpr const char* bootstrap_doc = R"(Standard errors and intervals by the parametric bootstrap.
+
+Each replicate is drawn from this model with the lengths, missing values, labelled steps and weights
+of the data, trained from this model under its start rule, constraints and priors, and aligned with
+it. `max_iterations` and `tolerance` are for that training.)";
+
+}  // namespace
+
+void bind_judging(nb::module_& module, nb::class_<HMM>& hmm) {
+  bind_bootstrap(module);
+  module.def("forecast_quantile", &quantile, "emission"_a, "states"_a, "probability"_a,
+             "threads"_a.none());
+  module.def("forecast_interval", &interval, "emission"_a, "states"_a, "level"_a,
+             "threads"_a.none());
+  def_verb(hmm, "forecast", &forecast,
+           "The `steps` rows that follow each sequence, given that it goes on.", "steps"_a = 1,
+           nb::kw_only(), "labels"_a = nb::none());
+  def_verb(hmm, "residuals", &residuals, residuals_doc, "kind"_a = "forecast", nb::kw_only(),
+           "counts"_a = "midpoint", "seed"_a = ResidualOptions{}.seed, "lags"_a = nb::none(),
+           "labels"_a = nb::none());
+  const BootstrapOptions defaults;
+  def_verb(hmm, "bootstrap", &bootstrap, bootstrap_doc, "replicates"_a = defaults.replicates,
+           nb::kw_only(), "seed"_a = defaults.seed, "level"_a = defaults.level,
+           "max_iterations"_a = defaults.max_iterations, "tolerance"_a = defaults.tolerance,
+           "labels"_a = nb::none(), "weights"_a = nb::none());
+}
+
+}  // namespace markovkit::python
