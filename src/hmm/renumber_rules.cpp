@@ -116,7 +116,7 @@ bool HMM::rules_tell_states_apart() const {
   std::swap(order[0], order[1]);
   if (detail::statements(*this, order) != given) return true;
   std::swap(order[0], order[1]);
-  std::ranges::rotate(order, order.begin() + 1);
+  std::rotate(order.begin(), order.begin() + 1, order.end());
   return detail::statements(*this, order) != given;
 }
 
