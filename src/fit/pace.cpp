@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
+
+#include "numeric/linear_algebra.hpp"
 
 namespace markovkit::detail {
 
@@ -25,6 +28,46 @@ std::vector<double> Extrapolation::at(double length) const {
   std::vector<double> point = origin_;
   for (std::size_t k = 0; k < point.size(); ++k)
     point[k] += length * (2 * slope_[k] + length * bend_[k]);
+  return point;
+}
+
+void Secants::add(std::vector<double> point, std::vector<double> image) {
+  constexpr std::size_t most = 20;
+  if (size() == most) {
+    steps_.erase(steps_.begin());
+    images_.erase(images_.begin());
+  }
+  std::ranges::transform(image, point, point.begin(), std::minus());
+  steps_.push_back(std::move(point));
+  images_.push_back(std::move(image));
+}
+
+std::vector<double> Secants::fixed_point(std::span<const double> metric) const {
+  // Least squares for the mix of the steps that comes nearest to no step at all.
+  constexpr double ridge = 1e-10;
+  const std::size_t count = size() - 1;
+  std::vector<std::vector<double>> changes = steps_;
+  for (std::size_t i = 0; i <= count; ++i) {
+    for (std::size_t k = 0; k < metric.size(); ++k)
+      changes[i][k] = metric[k] * (steps_[count][k] - (i < count ? steps_[i][k] : 0));
+  }
+  const auto dot = [&](std::size_t i, std::size_t j) {
+    return std::transform_reduce(changes[i].begin(), changes[i].end(), changes[j].begin(), 0.0);
+  };
+  std::vector<double> products(count * count);
+  std::vector<double> mix(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t j = 0; j < i; ++j)
+      products[i * count + j] = products[j * count + i] = dot(i, j);
+    products[i * count + i] = dot(i, i) * (1 + ridge) + 1e-100;
+    mix[i] = dot(i, count);
+  }
+  solve(products, mix);
+  std::vector<double> point = images_[count];
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t k = 0; k < point.size(); ++k)
+      point[k] += mix[i] * (images_[i][k] - images_[count][k]);
+  }
   return point;
 }
 

@@ -25,6 +25,22 @@ class Extrapolation {
   double ideal_length_ = 1;
 };
 
+/// The last few points with where the M-step sent each, and the fixed point that they suggest:
+/// Anderson's mixing. Near a maximum it deals with several slow directions at once.
+class Secants {
+ public:
+  /// Larger models go without, to save memory.
+  static constexpr std::size_t most_coordinates = 20000;
+
+  void add(std::vector<double> point, std::vector<double> image);
+  std::size_t size() const { return images_.size(); }
+  /// A coordinate that has not moved keeps its bits.
+  std::vector<double> fixed_point(std::span<const double> metric) const;
+
+ private:
+  std::vector<std::vector<double>> steps_, images_;
+};
+
 /// What the gains of an ascent say about how much is left to gain.
 class Pace {
  public:

@@ -66,7 +66,9 @@ class Run {
   void iterate(const Control& control) {
     Findings findings;
     Model next = problem_->maximize(model(), statistics(), findings);
-    if (!earlier_ || !leap(next, control)) step(std::move(next), std::move(findings), control);
+    remember(model(), next);
+    if (!mix(next, control) && !leap(next, control))
+      step(std::move(next), std::move(findings), control);
     history_.push_back(now_.expected.log_likelihood);
   }
 
@@ -78,6 +80,7 @@ class Run {
   };
 
   static constexpr double least_leap = 1.5;
+  static constexpr std::size_t first_to_remember = 6;
   static constexpr int most_halvings = 10;
 
   static std::size_t collapses_in(const Findings& findings) {
@@ -117,9 +120,32 @@ class Run {
     now_ = std::move(reached);
   }
 
-  /// Extrapolates, and takes an EM step from there, which restores floors and constraints. Says
-  /// whether that was an improvement.
+  void remember(const Model& from, const Model& to) {
+    if (!accelerated_ || !mixing_ || iterations() < first_to_remember) return;
+    std::vector<double> point = problem_->coordinates(from);
+    mixing_ = point.size() <= Secants::most_coordinates;
+    if (mixing_) secants_.add(std::move(point), problem_->coordinates(to));
+  }
+
+  /// Takes an EM step from an extrapolated model, which restores floors and constraints, and moves
+  /// there if that is an improvement.
+  bool land(Model far, const Control& control) {
+    const Point landing = evaluate(std::move(far), {}, control);
+    Findings findings;
+    Model settled = problem_->maximize(landing.model, landing.expected.statistics, findings);
+    // A collapse always gains, so it must not be jumped into.
+    if (collapses_in(findings) > collapses()) return false;
+    Point reached = evaluate(std::move(settled), std::move(findings), control);
+    if (!(reached.expected.objective > objective())) return false;
+    remember(landing.model, reached.model);
+    pace_.leap(reached.expected.objective - objective());
+    now_ = std::move(reached);
+    earlier_.reset();
+    return true;
+  }
+
   bool leap(const Model& next, const Control& control) {
+    if (!earlier_) return false;
     const Extrapolation path(problem_->coordinates(*earlier_), problem_->coordinates(model()),
                              problem_->coordinates(next), problem_->metric(model(), statistics()));
     pace_.measure(path.ideal_length());
@@ -130,22 +156,22 @@ class Run {
       longest_ = std::max(longest_, 2.0);
       return false;
     }
-    const Point landing = evaluate(*std::move(far), {}, control);
-    Findings findings;
-    Model settled = problem_->maximize(landing.model, landing.expected.statistics, findings);
-    // A collapse always gains, so it must not be jumped into.
-    if (collapses_in(findings) <= collapses()) {
-      Point reached = evaluate(std::move(settled), std::move(findings), control);
-      if (reached.expected.objective > objective()) {
-        pace_.leap(reached.expected.objective - objective());
-        now_ = std::move(reached);
-        earlier_.reset();
-        longest_ = std::max(longest_, 4 * length);
-        return true;
-      }
-    }
-    longest_ = length / 3;
-    return false;
+    const bool landed = land(*std::move(far), control);
+    longest_ = landed ? std::max(longest_, 4 * length) : length / 3;
+    return landed;
+  }
+
+  /// Mixing heads for any fixed point, a saddle included, so it waits until gains are small, and
+  /// gives way to other steps for a while whenever it fails.
+  bool mix(const Model& next, const Control& control) {
+    const bool near = pace_.recent() < std::max(0.05, 2e-7 * std::abs(objective()));
+    if (!near || secants_.size() < 4 || iterations() < resume_ || pace_.left() == 0) return false;
+    std::optional<Model> far =
+        problem_->rebuild(next, secants_.fixed_point(problem_->metric(model(), statistics())));
+    const bool landed = far && land(*std::move(far), control);
+    pause_ = landed ? 2 : std::min<std::size_t>(2 * pause_, 16);
+    if (!landed) resume_ = iterations() + pause_;
+    return landed;
   }
 
   const P* problem_;
@@ -155,6 +181,10 @@ class Run {
   /// The model from which a plain step led to this one.
   std::optional<Model> earlier_;
   double longest_ = 4;
+  Secants secants_;
+  bool mixing_ = true;
+  std::size_t pause_ = 2;
+  std::size_t resume_ = 0;
   Pace pace_;
   std::vector<double> history_;
 };

@@ -8,15 +8,17 @@
 
 namespace markovkit::detail {
 
-/// How hard a search tries.
+/// How hard a search tries. It makes independent attempts, each from fresh starts, until they
+/// agree.
 struct Effort {
+  /// The starts of one attempt, and the most of all attempts together.
+  std::size_t batch = 1;
   std::size_t starts = 1;
-  /// The rearrangements of a good model that are raced in each round.
+  /// Whether to use all the starts, even when attempts agree.
+  bool exhaustive = false;
+  /// The rearrangements of an attempt's best model that are raced in each round.
   std::size_t moves = 0;
-  /// The search ends after this many rounds in a row without a gain, or after one if the starts
-  /// left little doubt.
-  std::size_t patience = 1;
-  /// No round begins after this many passes.
+  /// No attempt or round that is optional begins after this many passes.
   std::size_t passes = 0;
 };
 
@@ -34,49 +36,116 @@ inline Random random_for(std::uint64_t seed, std::uint64_t round, std::uint64_t 
   return Random((seed * 0x9E3779B97F4A7C15U + round) * 0xD6E8FEB86659FD93U + index);
 }
 
-/// Races fresh starts, and then rearrangements of the best until they bring nothing. The results
-/// are the contest's leaders. Returns how many starts led to the best.
+/// Races fresh starts, and then rearrangements of the best until they bring nothing. It does that
+/// again from other starts, until the best result has been found often enough to be believed.
 template <Problem P>
-std::size_t search(Contest<P>& contest, const Proposals<typename P::Model>& proposals,
-                   const Effort& effort, std::uint64_t seed, const Supervisor& supervisor) {
-  constexpr std::size_t most_at_once = 64;
-  constexpr std::size_t most_rounds = 24;
-  const std::size_t batches = divide_up(effort.starts, most_at_once);
-  std::size_t round = 0;
-  const auto race = [&](std::size_t count, std::size_t first, const auto& make) {
-    contest.set_progress(++round, batches + most_rounds);
-    return contest.hold(count, std::min<std::size_t>(count, 2 + count / 16), [&](std::size_t k) {
-      Random random = random_for(seed, round, k + 1);
+class Search {
+ public:
+  using Model = typename P::Model;
+
+  /// The contest and the supervisor must outlive this object.
+  Search(Contest<P>& contest, Proposals<Model> proposals, const Effort& effort, std::uint64_t seed,
+         const Supervisor& supervisor)
+      : contest_(contest),
+        proposals_(std::move(proposals)),
+        effort_(effort),
+        seed_(seed),
+        supervisor_(supervisor) {}
+
+  /// The best distinct results, best first.
+  Leaders<P> run() {
+    do {
+      best_.admit_all(attempt());
+    } while (starts_ < effort_.starts && !supervisor_.stopped() &&
+             (effort_.exhaustive || (affordable() && !believed())));
+    return std::move(best_);
+  }
+
+  std::size_t starts() const { return starts_; }
+  /// How many starts led to this objective, on their own or through rearrangements.
+  std::size_t starts_at(double objective) const { return count_near(results_, objective); }
+
+ private:
+  /// Optima within this of the best show that the landscape is rugged.
+  static constexpr double rival_gap = 10;
+
+  static std::size_t count_near(const std::vector<double>& values, double objective) {
+    return std::ranges::count_if(
+        values, [&](double value) { return std::abs(value - objective) < 2 * same_optimum; });
+  }
+
+  bool affordable() const { return contest_.passes() < effort_.passes; }
+
+  static std::size_t rivals(const Leaders<P>& leaders) {
+    return std::ranges::count_if(leaders.runs,
+                                 [&](const Run<P>& run) {
+                                   return run.collapses() == 0 &&
+                                          run.objective() > leaders.best().objective() - rival_gap;
+                                 }) -
+           (leaders.sound() ? 1 : 0);
+  }
+
+  /// A clear winner that several starts reached needs no second attempt. With rivals close behind,
+  /// there may be others ahead.
+  bool believed() const {
+    if (!best_.sound()) return attempts_.size() >= 3;
+    const double top = best_.best().objective();
+    const std::size_t close = rivals(best_);
+    if (close == 0 && starts_at(top) >= 4) return true;
+    return count_near(attempts_, top) >= (close >= 3 ? 3 : 2);
+  }
+
+  std::vector<double> race(std::size_t count, std::size_t first,
+                           const typename Proposals<Model>::Maker& make, Leaders<P>& leaders) {
+    ++round_;
+    return contest_.hold(leaders, count, 2 + count / 16, [&](std::size_t k) {
+      Random random = random_for(seed_, round_, k + 1);
       return make(first + k, random);
     });
-  };
-  std::vector<double> results;
-  for (std::size_t first = 0; first < effort.starts && !supervisor.stopped();
-       first += most_at_once) {
-    std::ranges::copy(race(std::min(most_at_once, effort.starts - first), first, proposals.start),
-                      std::back_inserter(results));
   }
-  const auto& leaders = contest.leaders();
-  const auto at_best = [&] {
-    return static_cast<std::size_t>(std::ranges::count_if(results, [&](double result) {
-      return std::abs(result - leaders[0].objective()) < 2 * Contest<P>::same;
-    }));
-  };
 
-  for (std::size_t idle = 0; effort.moves > 0 && round < batches + most_rounds;) {
-    const std::size_t patience = leaders[0].collapses() > 0       ? 2 * effort.patience
-                                 : 3 * at_best() >= effort.starts ? 1
-                                                                  : effort.patience;
-    if (idle >= patience || contest.passes() >= effort.passes || supervisor.stopped()) break;
-    const auto before = std::pair(leaders[0].collapses(), -leaders[0].objective() - 0.25);
-    // When the best has failed twice, the way on may lead through the second best.
-    const Run<P>& base = leaders[idle % 3 == 2 && leaders.size() > 1 ? 1 : 0];
-    Random random = random_for(seed, round + 1, 0);
-    race(effort.moves, 0, proposals.rearrange(base.model(), base.findings(), random));
-    idle = std::pair(leaders[0].collapses(), -leaders[0].objective()) < before ? 0 : idle + 1;
+  Leaders<P> attempt() {
+    Leaders<P> leaders;
+    const std::size_t count = std::min(effort_.batch, effort_.starts - starts_);
+    contest_.set_progress(starts_, effort_.starts);
+    std::vector<double> results = race(count, starts_, proposals_.start, leaders);
+    starts_ += count;
+    rearrange(leaders);
+    const double reached = leaders.best().objective();
+    // The start that the rearrangements began from has led on to their result.
+    if (count_near(results, reached) == 0) results.push_back(reached);
+    results_.insert(results_.end(), results.begin(), results.end());
+    attempts_.push_back(reached);
+    return leaders;
   }
-  return std::max<std::size_t>(at_best(), 1);
-}
+
+  void rearrange(Leaders<P>& leaders) {
+    constexpr std::size_t most_rounds = 30;
+    for (std::size_t round = 0, idle = 0; round < most_rounds && effort_.moves > 0; ++round) {
+      const Run<P>& best = leaders.best();
+      // An earlier attempt has been here.
+      if (count_near(attempts_, best.objective()) > 0 && idle > 0) return;
+      const std::size_t patience = 2 + (leaders.sound() ? rivals(leaders) / 3 : 2);
+      if (idle >= patience || !affordable() || supervisor_.stopped()) return;
+      const auto before = std::pair(best.collapses(), -best.objective() - 0.25);
+      Random random = random_for(seed_, round_ + 1, 0);
+      race(effort_.moves, 0, proposals_.rearrange(best.model(), best.findings(), random), leaders);
+      const Run<P>& after = leaders.best();
+      idle = std::pair(after.collapses(), -after.objective()) < before ? 0 : idle + 1;
+    }
+  }
+
+  Contest<P>& contest_;
+  Proposals<Model> proposals_;
+  Effort effort_;
+  std::uint64_t seed_;
+  const Supervisor& supervisor_;
+  Leaders<P> best_;
+  /// Where the starts ended, and where the attempts did.
+  std::vector<double> results_, attempts_;
+  std::size_t starts_ = 0;
+  std::size_t round_ = 0;
+};
 
 /// Trains the best leader to its end and returns it. If it collapses, the next takes its place.
 template <Problem P>
@@ -85,7 +154,7 @@ Run<P> finish(std::vector<Run<P>>& leaders, const Stopping& stopping, Supervisor
   for (Run<P>& run : leaders) {
     if (&run != best && run.collapses() > 0) break;
     train(run, stopping, supervisor);
-    if (Contest<P>::better(run, *best)) best = &run;
+    if (better(run, *best)) best = &run;
     if (best->collapses() == 0) break;
   }
   return std::move(*best);

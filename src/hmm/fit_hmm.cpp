@@ -22,7 +22,8 @@ namespace {
 // that a fit repeats.
 constexpr double part_pass_cost = 6e6;
 constexpr double brief_pass_cost = 2e8;
-constexpr double search_cost = 3e10;
+constexpr double search_cost = 2e10;
+constexpr std::size_t most_attempts = 8;
 /// Rearranging takes memory and time for every pair of states, and for every state in every row.
 constexpr std::size_t most_units_to_rearrange = 512;
 constexpr std::size_t most_cells_to_rearrange = std::size_t{1} << 24U;
@@ -57,13 +58,15 @@ Effort effort_for(const HMM& blank, const Sequences& data, const HMMOptions& opt
   const std::size_t units = units_of(blank);
   if (units == 1) return {};
   const auto passes = static_cast<std::size_t>(search_cost / pass_cost(blank, data.rows()));
+  const std::size_t batch =
+      std::clamp<std::size_t>(passes / 30, 2, std::min<std::size_t>(8 + 2 * units, 32));
   Effort effort = {
-      .starts = options.restarts.value_or(
-          std::clamp<std::size_t>(passes / 30, 2, std::min<std::size_t>(8 + 2 * units, 32))),
-      .moves = std::clamp<std::size_t>(passes / 60, 2, std::min<std::size_t>(4 + 2 * units, 32)),
-      .patience = 3};
-  effort.passes = std::max(passes, options.restarts ? 60 * effort.starts : 0);
-  if (options.restarts) effort.moves = std::min(effort.moves, 2 * effort.starts);
+      .batch = batch,
+      .starts = options.restarts.value_or(most_attempts * batch),
+      .exhaustive = options.restarts.has_value(),
+      .moves = std::clamp<std::size_t>(passes / 60, 2, std::min<std::size_t>(4 + 2 * units, 32))};
+  effort.passes = options.restarts ? passes * divide_up(effort.starts, batch) : passes;
+  effort.moves = std::min(effort.moves, 2 * effort.starts);
   // With a handful of iterations no model is good enough to learn from.
   if (units > most_units_to_rearrange || units * data.rows() > most_cells_to_rearrange ||
       options.max_iterations < 10) {
@@ -90,7 +93,7 @@ class Fitter {
     if (components_of(blank.emission()) == 1 && (supervised || blank.states() == 1)) {
       leaders.emplace_back(whole_, blank, accelerated(), options_.control);
     } else if (data.rows() > 2 * rows) {
-      leaders = search_part(take_part(data, rows, thins(), supervisor_));
+      leaders = search_part(take_part(data, rows, setup_.identity == Identity::order, supervisor_));
     } else {
       leaders = search_on(whole_, blank, setup_.identity);
     }
@@ -105,12 +108,12 @@ class Fitter {
 
  private:
   bool accelerated() const { return options_.method == Method::automatic; }
-  /// Thinning keeps the order of the states. It could skip a label that the next one needs.
-  bool thins() const { return setup_.identity == Identity::order; }
 
   ContestRules rules_for(const Training& training) const {
     const double cost = pass_cost(setup_.blank, training.data().rows());
-    return {options_.max_iterations, accelerated(), cost < brief_pass_cost,
+    // A symbol says little, so runs on symbols take longer to show their promise.
+    const std::size_t first_heat = setup_.blank.emission().symbols().empty() ? 8 : 12;
+    return {options_.max_iterations, accelerated(), cost < brief_pass_cost, first_heat,
             std::clamp<std::size_t>(static_cast<std::size_t>(search_cost / cost), 25, 200)};
   }
 
@@ -124,9 +127,11 @@ class Fitter {
         }};
     const Effort effort = effort_for(blank, training.data(), options_);
     Contest contest(training, rules_for(training), supervisor_);
-    starts_at_best_ = search(contest, proposals, effort, options_.seed, supervisor_);
-    starts_ = effort.starts;
-    return std::move(contest.leaders());
+    Search search(contest, proposals, effort, options_.seed, supervisor_);
+    Leaders<Training> leaders = search.run();
+    starts_ = search.starts();
+    starts_at_best_ = std::max<std::size_t>(search.starts_at(leaders.best().objective()), 1);
+    return std::move(leaders.runs);
   }
 
   /// Searches on the part, and then races its best results on the whole.
@@ -155,8 +160,9 @@ class Fitter {
     ContestRules rules = rules_for(whole_);
     rules.brief = false;
     Contest contest(whole_, rules, supervisor_);
-    contest.hold(models.size(), 1, [&](std::size_t k) { return models[k]; });
-    return std::move(contest.leaders());
+    Leaders<Training> leaders;
+    contest.hold(leaders, models.size(), 1, [&](std::size_t k) { return models[k]; });
+    return std::move(leaders.runs);
   }
 
   /// Makes possible whatever the part lacked, and restores the start and end that it had to drop.

@@ -1,9 +1,11 @@
 #include "hmm/survey.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/values.hpp"
 #include "hmm/blocks.hpp"
 
 namespace markovkit::detail {
@@ -46,6 +48,33 @@ std::size_t count_observed(const ScoredBlock& scored, const Sequences& data) {
 }
 
 }  // namespace
+
+Coded code_symbols(const Sequences& data, const Supervisor& supervisor) {
+  // The last entry stands for every value that cannot be its own code.
+  constexpr std::size_t other = Sequences::missing_byte;
+  std::array<bool, other + 1> seen = {};
+  seen[other] = data.coded() || std::holds_alternative<const double*>(data.values(0));
+  if (!seen[other]) {
+    for_each_stored(data, [&](std::size_t index, auto value) {
+      if (index % (1U << 20U) == 0) supervisor.check();
+      seen[value >= 1 && value < static_cast<int>(other) ? static_cast<std::size_t>(value)
+           : value == 0                                  ? 0
+                                                         : other] = true;
+    });
+  }
+  if (seen[other]) {
+    const Sequences coded = data.as_symbols();
+    return {coded, {coded.symbols().begin(), coded.symbols().end()}};
+  }
+  std::vector<Symbol> all;
+  std::vector<Symbol> present;
+  for (std::int64_t value = 0; value < static_cast<std::int64_t>(other); ++value) {
+    all.emplace_back(value);
+    if (seen[value]) present.emplace_back(value);
+  }
+  all.resize(std::get<std::int64_t>(present.back()) + 1);
+  return {data.with_symbols(std::move(all)), std::move(present)};
+}
 
 Survey take_survey(const Sequences& data, const Emission& reader, const Supervisor& supervisor) {
   Survey survey;

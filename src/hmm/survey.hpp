@@ -21,6 +21,15 @@ struct Survey {
   double observed_weight = 0;
 };
 
+struct Coded {
+  Sequences data;
+  /// Those that occur, in order.
+  std::vector<Symbol> symbols;
+};
+
+/// The data as codes for symbols. Small whole numbers are their own codes, and are not copied.
+Coded code_symbols(const Sequences& data, const Supervisor& supervisor);
+
 /// Reads the data as `reader` does, which needs one state only. Throws InputError for a value that
 /// it does not accept, and if nothing is left to learn from.
 Survey take_survey(const Sequences& data, const Emission& reader, const Supervisor& supervisor);

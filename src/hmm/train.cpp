@@ -179,7 +179,8 @@ Fit<HMM> HMM::fit(const Sequences& given, const TrainOptions& options) const {
       options.labels ? with_labels(given, *options.labels, names_->states) : given;
   // Coding once spares every pass from doing it.
   const bool recoded = !emission_->symbols().empty() && !emission_->symbols_are_indices();
-  const Sequences data = recoded && given.columns() == 1 ? labelled.as_symbols() : labelled;
+  const Sequences data =
+      recoded && given.columns() == 1 ? detail::code_symbols(labelled, supervisor).data : labelled;
   const detail::Survey survey =
       detail::take_survey(data, *detail::reader_like(*emission_), supervisor);
 

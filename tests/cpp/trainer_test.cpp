@@ -91,8 +91,9 @@ TEST_F(Trainer, ConvergedMeansThatLittleIsLeftEvenWhenStepsAreTiny) {
 TEST_F(Trainer, ACollapsedRunNeverWinsAgainstASoundOne) {
   const Bowl bowl = {{0.9}};
   mk::detail::Contest contest(bowl, {.max_iterations = 1000}, supervisor);
-  contest.hold(20, 2, [](std::size_t k) { return Point{k == 13 ? 5.0 : 200.0}; });
-  const auto best = finish(contest.leaders(), {1000, 1e-7}, supervisor);
+  mk::detail::Leaders<Bowl> leaders;
+  contest.hold(leaders, 20, 2, [](std::size_t k) { return Point{k == 13 ? 5.0 : 200.0}; });
+  const auto best = finish(leaders.runs, {1000, 1e-7}, supervisor);
   EXPECT_EQ(best.collapses(), 0);
   EXPECT_NEAR(best.objective(), 0, 1e-6);
 }

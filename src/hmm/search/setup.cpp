@@ -245,9 +245,10 @@ Setup set_up(const Sequences& given, const HMMOptions& options, const Supervisor
     names.states.push_back(std::to_string(names.states.size()));
 
   if (form.family == Family::categorical) {
-    data = data.as_symbols();
-    if (data.symbols().empty()) fail("every value is missing, so there is nothing to fit");
-    if (form.symbols.empty()) form.symbols.assign(data.symbols().begin(), data.symbols().end());
+    Coded coded = code_symbols(data, supervisor);
+    if (coded.symbols.empty()) fail("every value is missing, so there is nothing to fit");
+    data = std::move(coded.data);
+    if (form.symbols.empty()) form.symbols = std::move(coded.symbols);
   }
   check_size(data, form, states, is_kind(options.topology, TopologyKind::full));
   const Transitions transitions = blank_transitions(options.topology, states);
