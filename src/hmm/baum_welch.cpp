@@ -96,8 +96,12 @@ std::uint64_t HMM::fingerprint() const {
 Statistics HMM::expect(const Sequences& data, const Control& control) const {
   const detail::Job job(*chain_, *emission_, data, control);
   Statistics statistics;
-  const std::vector<double> log_likelihoods =
+  std::vector<double> log_likelihoods =
       run_pass(job, {.two_sided = true, .statistics = &statistics});
+  // Training owes nothing to a sequence without weight, so it may well make that one impossible.
+  for (std::size_t sequence = 0; sequence < data.weights().size(); ++sequence) {
+    if (data.weights()[sequence] == 0) log_likelihoods[sequence] = 0;
+  }
   require_possible(job, log_likelihoods);
   statistics.model = fingerprint();
   statistics.log_likelihood = detail::weighted_total(data, log_likelihoods);

@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/fail.hpp"
-#include "emission/states.hpp"
 #include "fit/search.hpp"
 #include "hmm/search/neighbours.hpp"
 #include "hmm/search/part.hpp"
@@ -73,6 +71,11 @@ Effort effort_for(const HMM& blank, const Sequences& data, const HMMOptions& opt
     effort.moves = 0;
   }
   return effort;
+}
+
+HMM restarted(const HMM& model, Array<double> start) {
+  return model.with_parameters(std::move(start), model.transitions(), model.shared_emission(),
+                               model.end());
 }
 
 class Fitter {
@@ -168,29 +171,24 @@ class Fitter {
   /// Makes possible whatever the part lacked, and restores the start and end that it had to drop.
   HMM for_whole(const HMM& model, const Part& part) const {
     const HMM& blank = setup_.blank;
-    HMM best = loosened(model, blank, 1 / static_cast<double>(part.data.rows()));
-    if (blank.start_rule() != StartRule::fixed || !part.cut) return best;
-    const auto restarted = [&](const HMM& source) {
-      return blank.with_parameters(blank.start(), source.transitions(), source.shared_emission(),
-                                   source.end());
-    };
-    const HMM loose = std::exchange(best, restarted(best));
-    const bool full = blank.transitions().edge_count() == blank.states() * blank.states();
-    if (!full || !setup_.data.labels().empty() || setup_.identity == Identity::none ||
-        blank.rules_tell_states_apart()) {
-      return best;
+    HMM loose = loosened(model, blank, 1 / static_cast<double>(part.data.rows()));
+    if (blank.start_rule() != StartRule::fixed || !part.cut) return loose;
+    const bool only_start_tells_states_apart =
+        setup_.identity == Identity::structure && setup_.data.labels().empty() &&
+        blank.transitions().edge_count() == blank.states() * blank.states() &&
+        !blank.rules_tell_states_apart();
+    if (only_start_tells_states_apart) {
+      // The pieces did not show which state the sequences start in.
+      const auto starts = restarted(loose, loose.transitions().stationary())
+                              .expect(setup_.data, options_.control)
+                              .start;
+      std::vector<std::size_t> order(blank.states());
+      std::iota(order.begin(), order.end(), 0);
+      std::swap(order[std::ranges::max_element(blank.start()) - blank.start().begin()],
+                order[std::ranges::max_element(starts) - starts.begin()]);
+      loose = loose.permuted(order);
     }
-    // The pieces did not show which state the sequences start in.
-    const std::size_t first = std::ranges::max_element(blank.start()) - blank.start().begin();
-    const Statistics counts =
-        loose
-            .with_parameters(loose.transitions().stationary(), loose.transitions(),
-                             loose.shared_emission(), loose.end())
-            .expect(setup_.data, options_.control);
-    std::vector<std::size_t> order(blank.states());
-    std::iota(order.begin(), order.end(), 0);
-    std::swap(order[first], order[std::ranges::max_element(counts.start) - counts.start.begin()]);
-    return restarted(loose.permuted(order));
+    return restarted(loose, blank.start());
   }
 
   const HMMOptions& options_;

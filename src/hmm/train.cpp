@@ -114,6 +114,20 @@ void reorder(Fit<HMM>& fit, std::vector<double>& visits, Findings& findings,
 
 }  // namespace
 
+Training::Training(Sequences data, Method method, bool spare_unseen)
+    : data_(std::move(data)), method_(method), spare_unseen_(spare_unseen) {
+  const auto weights = data_.weights();
+  double rows = 0;
+  for (std::size_t sequence = 0; sequence < weights.size(); ++sequence) {
+    if (weights[sequence] == 0) continue;
+    const auto length = static_cast<double>(data_.length(sequence));
+    mean_weight_ =
+        rows == 0 ? weights[sequence]
+                  : mean_weight_ + (weights[sequence] - mean_weight_) * (length / (rows + length));
+    rows += length;
+  }
+}
+
 Expectation<Statistics> Training::expect(const HMM& model, const Control& control) const {
   Expectation<Statistics> expected;
   if (method_ == Method::viterbi) {
@@ -127,7 +141,7 @@ Expectation<Statistics> Training::expect(const HMM& model, const Control& contro
     expected.statistics = model.expect(data_, control);
     expected.log_likelihood = expected.statistics.log_likelihood;
   }
-  expected.objective = expected.statistics.log_likelihood + model.log_prior();
+  expected.objective = (expected.statistics.log_likelihood + model.log_prior()) / mean_weight_;
   return expected;
 }
 

@@ -13,8 +13,7 @@ class Training {
   using Statistics = markovkit::Statistics;
 
   /// With `spare_unseen`, a symbol that the data lack keeps a small probability.
-  Training(Sequences data, Method method, bool spare_unseen)
-      : data_(std::move(data)), method_(method), spare_unseen_(spare_unseen) {}
+  Training(Sequences data, Method method, bool spare_unseen);
 
   const Sequences& data() const { return data_; }
 
@@ -33,6 +32,8 @@ class Training {
   Sequences data_;
   Method method_;
   bool spare_unseen_;
+  /// The objective is in units of this, so that scaling all the weights changes no decision.
+  double mean_weight_ = 1;
 };
 
 /// What a fit's report needs besides its run.

@@ -66,6 +66,18 @@ def test_a_weight_counts_like_copies():
         assert weighted.model.emission.means == pytest.approx(copied.model.emission.means, abs=1e-3)
 
 
+def test_the_scale_of_the_weights_changes_no_parameter():
+    data = [levels().sample(150, seed=seed).observations for seed in range(3)]
+    plain, tiny = (mk.fit_hmm(data, 2, weights=np.array([1, 2, 3]) * k) for k in (1, 1e-9))
+    assert tiny.model.emission.means == pytest.approx(plain.model.emission.means, abs=1e-4)
+
+
+def test_a_sequence_without_weight_may_be_impossible():
+    model = mk.HMM([1, 0], [[0.9, 0.1], [0, 1]], mk.Categorical(np.eye(2)))
+    fit = model.fit(mk.Sequences([[0, 0, 1], [0, 1, 0, 1]]), weights=[1, 0])
+    assert fit.model.transitions[0] == pytest.approx([0.5, 0.5])
+
+
 def test_viterbi_training_ends_at_the_counts_of_its_own_path():
     data = levels().sample(500, seed=1).observations
     searched = mk.fit_hmm(data, 2, method="viterbi", start="estimated")
