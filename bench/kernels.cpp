@@ -86,7 +86,7 @@ void kernel(benchmark::State& state, Recursion recursion, bool single) {
       return kernels::viterbi().forward(product(Arithmetic::max_sum), steps);
     if (recursion == Recursion::log_domain)
       return kernels::log_domain().forward(product(Arithmetic::log_domain), steps, nullptr);
-    if (!kernels::scaled().forward(product(Arithmetic::scaled), steps, width))
+    if (!kernels::scaled().forward(product(Arithmetic::scaled), steps, width, nullptr))
       state.SkipWithError("the guard tripped");
     if (recursion == Recursion::forward) return;
     kernels::scaled().backward(product(Arithmetic::scaled, Direction::backward), steps,

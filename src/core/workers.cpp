@@ -93,6 +93,7 @@ void Workers::run_together(std::size_t count, const std::function<void(std::size
   } else {
     work();
   }
+  stopping_ = false;
   if (failure) std::rethrow_exception(failure);
 }
 

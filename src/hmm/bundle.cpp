@@ -174,12 +174,13 @@ void Bundle::run_two_sided(std::size_t first, std::size_t last) {
 Bundle::Checkpoint Bundle::checkpoint() const {
   // The exponents lie just after the values.
   const std::size_t size = (split_ ? 2 : 1) * round_up(states_) * width_;
-  return {{prediction_.values, prediction_.values + size}, split_};
+  return {{prediction_.values, prediction_.values + size}, split_, errors_};
 }
 
 void Bundle::restore(const Checkpoint& checkpoint) {
   std::ranges::copy(checkpoint.values, prediction_.values);
   split_ = checkpoint.split;
+  errors_ = checkpoint.errors;
 }
 
 double* Bundle::keep(std::size_t lines) {

@@ -66,6 +66,7 @@ class Bundle {
   struct Checkpoint {
     std::vector<double> values;
     bool split = false;
+    std::array<double, kernels::max_width> errors{};
   };
 
   // bundle.cpp: grouping, memory and the order of blocks.
@@ -140,7 +141,7 @@ class Bundle {
   /// Blocks before this one are in `totals_`; a block may be run again from a checkpoint.
   std::size_t accounted_ = 0;
   std::array<Sum, kernels::max_width> totals_;
-  std::array<double, kernels::max_width> scale_{}, shift_{}, next_states_{};
+  std::array<double, kernels::max_width> scale_{}, shift_{}, errors_{}, next_states_{};
   std::vector<Slice> slices_;
 
   // Parts of the two buffers.

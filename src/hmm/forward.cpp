@@ -34,6 +34,7 @@ void Bundle::enter() {
                 state < states_ ? start[state] : padding);
   }
   for (std::size_t lane = 0; lane < streams_.size(); ++lane) {
+    errors_[lane] = streams_[lane].entry != nullptr ? 2 * join_error : 1e-300;
     first_rows_[lane] = job_.data.values(streams_[lane].sequence);
     for (std::size_t state = 0; state < states_ && streams_[lane].entry != nullptr; ++state) {
       prediction_.values[state * width_ + lane] = streams_[lane].entry[state];
@@ -143,7 +144,9 @@ bool Bundle::advance_scaled(const Slice& slice, bool& evaluated) {
     kernels::exponentials().join(flat(prediction_.values, size), prediction_.exponents,
                                  4 * smallest_normal, state);
   if (!kernels::scaled().forward(product(goal_.direction, Arithmetic::scaled),
-                                 steps(slice, {emitted_}, {state}), slice.active)) {
+                                 steps(slice, {emitted_}, {state}), slice.active,
+                                 job_.lenient ? errors_.data() : nullptr)) {
+    if (job_.lenient) throw NeedsLogDomain();
     log_domain_wait_ = log_domain_penalty_;
     log_domain_penalty_ = std::min(2 * log_domain_penalty_ + 1, longest_log_domain_wait);
     return false;
@@ -219,6 +222,12 @@ void Bundle::write_logs(const Slice& slice) {
 
 void Bundle::leave(const Slice& slice, std::size_t lane) {
   const Stream& stream = streams_[lane];
+  if (job_.lenient) {
+    double largest = 0;
+    for (std::size_t state = 0; state < states_; ++state)
+      largest = std::max(largest, prediction_.values[state * width_ + lane]);
+    if (!(errors_[lane] <= join_error * largest)) throw NeedsLogDomain();
+  }
 
   double mass = 0;
   if (stream.exit != nullptr || split_) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 
 #include "core/workers.hpp"
 #include "hmm/observations.hpp"
@@ -29,7 +30,15 @@ struct Job {
   const Control& control;
   bool viterbi;
   mutable Workers workers;
+  /// Whether the pass under way lets tiny predictions go and bounds the error, instead of keeping
+  /// them in the log domain. It throws NeedsLogDomain if they turn out to matter.
+  mutable bool lenient = false;
 };
+
+struct NeedsLogDomain : std::exception {};
+
+/// In a lenient pass, the most that a normalised prediction may be off where a stream leaves it.
+inline constexpr double join_error = 1e-240;
 
 /// What a run over streams produces besides their likelihoods and boundary vectors. Arrays have a
 /// row per row of the data, and null ones are not wanted.

@@ -1,6 +1,7 @@
 #include "hmm/pass.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.hpp"
 #include "core/probabilities.hpp"
@@ -38,7 +39,9 @@ double score_from_both_ends(const Job& job) {
     Bundle(job, {.direction = direction, .counts_as_progress = true}).run({&halves[half], 1});
   });
   std::ranges::transform(prediction, future, future.begin(), std::plus());
-  return log_masses[0] + log_masses[1] + normalize_logs(future);
+  const double overlap = normalize_logs(future);
+  if (job.lenient && overlap < std::log(kernels::guard_level)) throw NeedsLogDomain();
+  return log_masses[0] + log_masses[1] + overlap;
 }
 
 class Pass {
@@ -89,9 +92,10 @@ class Pass {
   /// make an even number of tasks, since an odd one out leaves threads idle.
   template <class Rows>
   void add_tasks(bool listed, std::size_t count, const Rows& rows_of) {
-    const std::size_t width = job_.chain.width();
-    const std::size_t unit = count <= 3 ? 1 : count < 16 * width ? kernels::lines().lanes : width;
-    const std::size_t most = std::max<std::size_t>(count <= 3 ? count : count / (2 * width) * 2, 2);
+    const std::size_t width = plan_.width;
+    const bool singly = count <= 3 || width == 1;
+    const std::size_t unit = singly ? 1 : count < 16 * width ? kernels::lines().lanes : width;
+    const std::size_t most = std::max<std::size_t>(singly ? count : count / (2 * width) * 2, 2);
     const std::size_t share = divide_up(job_.data.rows(), std::min(plan_.tasks, most));
     std::size_t rows = 0;
     std::size_t filled = 0;
@@ -189,7 +193,15 @@ std::size_t first_impossible_step(const Job& job, std::size_t sequence) {
 }  // namespace
 
 std::vector<double> run_pass(const Job& job, Goal goal, const double* entry) {
-  return Pass(job, goal, entry).run();
+  job.lenient = job.chain.prone_to_underflow() && !job.viterbi && goal.logs == nullptr;
+  try {
+    std::vector<double> log_masses = Pass(job, goal, entry).run();
+    job.lenient = false;
+    return log_masses;
+  } catch (const NeedsLogDomain&) {
+    job.lenient = false;
+    return Pass(job, goal, entry).run();
+  }
 }
 
 void require_possible(const Job& job, const std::vector<double>& log_masses) {

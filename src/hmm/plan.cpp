@@ -61,14 +61,14 @@ std::size_t task_count(const Job& job, const Goal& goal, const Geometry& geometr
 class Pilot {
  public:
   static constexpr std::size_t fewest_steps = 16;
-  Pilot(const Job& job, std::size_t sequence)
+  Pilot(const Job& job, std::size_t sequence, std::size_t streams)
       : bundle_(job, {}),
+        negligible_(negligible_prediction(job)),
         sequence_(sequence),
         length_(job.data.length(sequence)),
         growth_(job.chain.states() < 64 ? 2 : 3),
         anywhere_(job.chain.states()),
-        exits_(Array<double>::uninitialized(
-            {std::max<std::size_t>(kernels::lines().lanes, 4), job.chain.states()})) {}
+        exits_(Array<double>::uninitialized({streams, job.chain.states()})) {}
 
   /// The most steps that any place needs, or 0 if the first places need more than `limit`. Places
   /// are added until about `budget` rows have been run, since some regimes forget more slowly.
@@ -110,12 +110,13 @@ class Pilot {
     }
     bundle_.run(streams);
     for (std::size_t k = 0; k < count; k += 2) {
-      if (!agree(exits_.row(k), exits_.row(k + 1))) return false;
+      if (!agree(exits_.row(k), exits_.row(k + 1), negligible_)) return false;
     }
     return true;
   }
 
   Bundle bundle_;
+  double negligible_;
   std::size_t sequence_, length_, rows_run_ = 0;
   /// Trials grow by one part in this. With many states, places differ less and steps cost more.
   std::size_t growth_;
@@ -123,19 +124,22 @@ class Pilot {
   Array<double> exits_;
 };
 
-std::size_t choose_warm_up(const Job& job, const Goal& goal, const LongSequences& long_ones) {
+std::size_t choose_warm_up(const Job& job, const Goal& goal, const LongSequences& long_ones,
+                           std::size_t width) {
+  const std::size_t streams =
+      std::clamp<std::size_t>(width, 2, std::max<std::size_t>(kernels::lines().lanes, 2));
   // A chain that never forgets wastes only a fraction of one pass on finding that out.
-  const std::size_t limit = std::min({long_ones.rows / (16 * max_lanes),
+  const std::size_t limit = std::min({long_ones.rows / (16 * streams),
                                       job.data.length(long_ones.longest) / 16, std::size_t{32768}});
   if (limit < Pilot::fewest_steps) return 0;
   const std::size_t budget = long_ones.rows / (goal.two_sided ? 24 : 64);
-  return Pilot(job, long_ones.longest).steps_to_forget(limit + limit / 2, budget);
+  return Pilot(job, long_ones.longest, streams).steps_to_forget(limit + limit / 2, budget);
 }
 
 /// Long enough that warm-ups cost little, and short enough to fill the tasks and stay in cache.
 std::size_t choose_length(const Job& job, const Goal& goal, const Geometry& geometry,
                           const Plan& plan, std::size_t rows) {
-  const std::size_t width = geometry.width;
+  const std::size_t width = plan.width;
   std::size_t length = job.data.rows() / (width * plan.tasks);
   if (goal.two_sided)
     length = std::min(length, std::max<std::size_t>(geometry.steps_within(cache_bytes), 256));
@@ -161,16 +165,17 @@ Plan::Plan(const Job& job, const Goal& goal) {
   const Sequences& data = job.data;
   tasks = task_count(job, goal, geometry);
 
-  std::size_t least = data.rows() / (geometry.width * std::min<std::size_t>(tasks, 8));
+  const auto lanes = static_cast<double>(kernels::lines().lanes);
+  if (geometry.vector_cost < 0.75 * lanes * geometry.single_cost) width = geometry.width;
+
+  std::size_t least = data.rows() / (width * std::min<std::size_t>(tasks, 8));
   if (goal.two_sided) least = std::min(least, 4 * geometry.steps_within(cache_bytes));
-  least = std::max<std::size_t>(least, job.chain.states() > 16 ? 128 : 2048);
+  least = std::max<std::size_t>(least, geometry.single_cost > 200 ? 128 : 2048);
   const LongSequences long_ones = goal.logs == nullptr ? find_long(data, least) : LongSequences();
   if (long_ones.count > 0) {
-    warm_up = choose_warm_up(job, goal, long_ones);
+    warm_up = choose_warm_up(job, goal, long_ones, width);
     // Two sweeps and a pass in lanes beat going through a few sequences forward and back alone.
-    const bool sweep = goal.two_sided && long_ones.count <= 2 && tasks >= 4 &&
-                       geometry.vector_cost < 0.75 * static_cast<double>(kernels::lines().lanes) *
-                                                  geometry.single_cost;
+    const bool sweep = goal.two_sided && long_ones.count <= 2 && tasks >= 4 && width > 1;
     if (warm_up > 0 || sweep)
       stretch_length = choose_length(job, goal, geometry, *this, long_ones.rows);
   }

@@ -17,6 +17,8 @@ struct Plan {
     return stretch_length > 0 && 2 * length > 3 * stretch_length;
   }
 
+  /// The streams worth running together: one if the emission outweighs the recursion.
+  std::size_t width = 1;
   /// 0 if no sequence is cut.
   std::size_t stretch_length = 0;
   /// The steps over which the vector at a join is guessed. 0 means that the chain does not forget,
@@ -34,6 +36,11 @@ struct Plan {
 /// spread of their differences. No forward step increases that distance, so a stream that starts
 /// from one gives the results of the other for good. Entries below `negligible` in both are
 /// ignored.
-bool agree(std::span<const double> a, std::span<const double> b, double negligible = -infinity);
+bool agree(std::span<const double> a, std::span<const double> b, double negligible);
+
+/// The log of a prediction that a pass may ignore at a join.
+inline double negligible_prediction(const Job& job) {
+  return job.lenient ? std::log(join_error / static_cast<double>(job.chain.states())) : -infinity;
+}
 
 }  // namespace markovkit::detail

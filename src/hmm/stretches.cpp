@@ -44,6 +44,7 @@ Stretches::Stretches(const Job& job, const Goal& goal, const Plan& plan)
 
 void Stretches::sweep() {
   if (streams_.empty() || plan_.warm_up > 0) return;
+  job_.lenient = false;  // Nothing checks these joins afterwards.
   job_.workers.run(
       2, [&](std::size_t task) { sweep(task == 0 ? Direction::forward : Direction::backward); },
       plan_.concurrency);
@@ -116,7 +117,8 @@ std::vector<bool> Stretches::mend() {
 }
 
 bool Stretches::take_over_entry(std::size_t stretch) {
-  if (agree(vector(stretch, entry), vector(stretch - 1, exit))) return false;
+  if (agree(vector(stretch, entry), vector(stretch - 1, exit), negligible_prediction(job_)))
+    return false;
   std::ranges::copy(vector(stretch - 1, exit), vector(stretch, entry).begin());
   return true;
 }

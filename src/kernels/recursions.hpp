@@ -85,13 +85,24 @@ struct EdgeList {
   const double* weights;
 };
 
+/// Underflow puts an absolute error of at most about N x 1e-308 on a prediction, and nothing else
+/// loses digits. So predictions that are above this, or are zero because no path leads there, are
+/// exact to rounding.
+inline constexpr double guard_level = 1e-200;
+/// An absolute error that is lost in the rounding of any prediction above the guard level.
+inline constexpr double error_limit = 1e-220;
+
 /// The forward-backward recursions on plain probabilities.
 struct ScaledKernels {
   std::size_t panel_height;
 
   /// Returns false, leaving the state and scale as they were, if a possible state of one of the
   /// first `streams` streams came near enough to underflow to lose digits.
-  bool (*forward)(const Product& into, const Steps& steps, std::size_t streams);
+  ///
+  /// With `errors`, which a small product does not take, such states are let go. Each stream then
+  /// carries a bound on the absolute error of its predictions, and false means that one has passed
+  /// `error_limit`.
+  bool (*forward)(const Product& into, const Steps& steps, std::size_t streams, double* errors);
   /// Writes the posteriors, and overwrites each prediction with the next posterior over it.
   void (*backward)(const Product& out_of, const Steps& steps, double* posteriors);
   /// Adds each edge's expected count, given those ratios.

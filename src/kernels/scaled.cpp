@@ -14,11 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace markovkit::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Underflow puts an absolute error of at most about N x 1e-308 on a prediction, and nothing else
-/// loses digits. So predictions that are above this, or are zero because no path leads there, are
-/// exact to rounding.
-constexpr double guard_level = 1e-200;
-
 constexpr size_t rescale_interval = 8;
 
 /// Brings each stream's total into [1/2, 1) by a power of two, which is exact. Returns the
@@ -67,9 +62,36 @@ HWY_INLINE bool any_possible_below(const Layout& layout, const double* emitted, 
   return any_below(layout, spare, levels);
 }
 
+/// Brings the streams' error bounds through one step. Only the error of a low prediction counts,
+/// and the emission shrinks it; the transitions cannot enlarge it. False if a bound is too large.
 template <class Layout>
-HWY_NOINLINE HWY_FLATTEN bool forward_in(Layout layout, const Steps steps, const double* levels) {
+HWY_INLINE bool carry_errors(const Layout& layout, const double* emitted, size_t step,
+                             const typename Layout::State& predicted, const double* levels,
+                             double* errors) {
   const typename Layout::Tag d;
+  const auto states = static_cast<double>(layout.cells() * detail::max_lanes);
+  const auto underflow = Set(d, 4 * states * states * detail::smallest_normal);
+  bool small = true;
+  for (size_t part = 0; part < layout.parts(); ++part) {
+    const auto level = layout.load_per_stream(levels, part);
+    auto factor = Zero(d);
+    for_each_cell(layout, part, [&](size_t cell, size_t k) HWY_ATTR {
+      factor = Max(factor, IfThenElseZero(Lt(predicted[k], level),
+                                          Load(d, emitted + layout.at(cell, step, part))));
+    });
+    const auto error = IfThenElseZero(Gt(level, Zero(d)), layout.load_per_stream(errors, part));
+    small &= AllTrue(d, Le(error, Set(d, error_limit)));
+    layout.store_per_stream(MulAdd(error, layout.largest(factor), underflow), errors, part);
+  }
+  return small;
+}
+
+template <class Layout>
+HWY_NOINLINE HWY_FLATTEN bool forward_in(Layout layout, const Steps steps, const double* levels,
+                                         double* errors) {
+  const typename Layout::Tag d;
+  const bool lenient =
+      std::is_same_v<typename Layout::State, InMemory<typename Layout::Tag>> && errors != nullptr;
   auto predicted = load_state(layout, 0, steps.state.values);
   auto filtered = layout.state(1);
   auto next = layout.state(2);
@@ -83,9 +105,15 @@ HWY_NOINLINE HWY_FLATTEN bool forward_in(Layout layout, const Steps steps, const
   for (size_t step = 0; step < steps.shape.steps; ++step) {
     if (step % rescale_interval == 0) {
       for (size_t part = 0; part < layout.parts(); ++part) {
-        scale[part] = Add(scale[part], rescale(layout, predicted, part));
+        const auto exponent = rescale(layout, predicted, part);
+        scale[part] = Add(scale[part], exponent);
+        if (!lenient) continue;
+        layout.store_per_stream(
+            Mul(layout.load_per_stream(errors, part), power_of_two(d, Neg(exponent))), errors,
+            part);
       }
     }
+    if (lenient && !carry_errors(layout, emitted, step, predicted, levels, errors)) return false;
     for_each_vector(layout, step, [&](size_t at, size_t k) HWY_ATTR {
       filtered.set(k, Mul(predicted[k], Load(d, emitted + at)));
     });
@@ -100,7 +128,7 @@ HWY_NOINLINE HWY_FLATTEN bool forward_in(Layout layout, const Steps steps, const
         Store(next[k], d, all_predicted + at);
       });
     }
-    if (HWY_UNLIKELY(any_below(layout, next, levels)) &&
+    if (!lenient && HWY_UNLIKELY(any_below(layout, next, levels)) &&
         any_possible_below(layout, emitted, step, predicted, filtered, next, levels)) {
       return false;
     }
@@ -115,11 +143,12 @@ HWY_NOINLINE HWY_FLATTEN bool forward_in(Layout layout, const Steps steps, const
   return true;
 }
 
-bool forward(const Product& into, const Steps& steps, size_t streams) {
+bool forward(const Product& into, const Steps& steps, size_t streams, double* errors) {
   double levels[max_width] = {};
   std::fill_n(levels, streams, guard_level);
-  return with_layout(
-      into, steps, [&](const auto& layout) HWY_ATTR { return forward_in(layout, steps, levels); });
+  return with_layout(into, steps, [&](const auto& layout) HWY_ATTR {
+    return forward_in(layout, steps, levels, errors);
+  });
 }
 
 // ratio = posterior(t + 1) / predicted(t + 1), and posterior(t) = filtered(t) * (A ratio). The
@@ -136,7 +165,8 @@ HWY_NOINLINE HWY_FLATTEN void backward_in(Layout layout, const Steps steps, doub
   for (size_t step = steps.shape.steps; step-- > 0;) {
     for_each_vector(layout, step, [&](size_t at, size_t k) HWY_ATTR {
       // Dividing one, not the posterior, lets the slow division run ahead of the recursion.
-      const auto inverse = Div(Set(d, 1.0), Max(Load(d, predicted + at), Set(d, guard_level)));
+      const auto inverse =
+          Div(Set(d, 1.0), Max(Load(d, predicted + at), Set(d, detail::smallest_normal)));
       ratio.set(k, Mul(posterior[k], inverse));
       Store(ratio[k], d, predicted + at);
     });

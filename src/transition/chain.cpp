@@ -146,6 +146,9 @@ Chain::Chain(const Array<double>& start, Transitions transitions, const Array<do
       nonzeros_(
           std::ranges::count_if(transitions_.probabilities(), [](double p) { return p > 0; })),
       dense_(states() <= kernels::small_states || edge_cost * nonzeros_ >= states() * states()),
+      prone_to_underflow_(dense_ && states() > kernels::small_states &&
+                          (nonzeros_ < states() * states() ||
+                           std::ranges::min(transitions_.probabilities()) < 1e-100)),
       log_start_(transformed(start, [](double p) { return std::log(p); })),
       log_end_(transformed(end, [](double p) { return std::log(p); })),
       log_going_on_(transformed(end, [](double p) { return std::log1p(-p); })) {

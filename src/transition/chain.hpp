@@ -34,6 +34,10 @@ class Chain {
   /// Whether products and counts are cheaper over the whole matrix than edge by edge.
   bool dense() const { return dense_; }
 
+  /// Whether the log domain would cost several times the dense product, and rare or impossible
+  /// moves make it likely to be needed.
+  bool prone_to_underflow() const { return prone_to_underflow_; }
+
   const std::vector<double>& log_start() const { return log_start_; }
   /// Empty if some start probability is subnormal.
   const std::vector<double>& plain_start() const { return plain_start_; }
@@ -66,6 +70,7 @@ class Chain {
   std::vector<double> folded_weights_;
   std::size_t nonzeros_ = 0;
   bool dense_ = false;
+  bool prone_to_underflow_ = false;
   std::vector<double> log_start_, plain_start_, log_end_, log_going_on_;
   std::array<Lazy<kernels::Product>, product_kinds> products_;
   Lazy<kernels::Product> traceback_;

@@ -218,6 +218,30 @@ TEST(Exactness, OneSequenceThatCannotBeGuessedEqualsTheLogRecursions) {
   }
 }
 
+// Larger dense models first try letting tiny predictions go. Their own data allow that, whereas
+// one forbidden stretch among them, or a state that comes back slowly, must undo the attempt.
+TEST(Exactness, RareMovesBetweenFarApartStatesEqualTheLogRecursions) {
+  for (std::size_t seed = 0; seed < 36 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Maker maker(seed);
+    const Structure structure =
+        std::array{Structure::zeros, Structure::tiny, Structure::blocks}[seed % 3];
+    const mk::HMM model =
+        maker.model(maker.between(9, 12), structure, seed % 4 == 0 ? few_symbols : one_column,
+                    std::array{3.0, 25.0, 200.0}[seed / 3 % 3]);
+    const auto lengths = seed % 2 == 0 ? ragged(maker, 20, 200)
+                                       : std::vector<std::size_t>{seed % 5 == 0 ? 12000U : 3000U};
+    const mk::Sequences own = maker.data(model, lengths);
+    const mk::Sequences foreign = maker.hostile_data(model, lengths);
+    const std::size_t first = maker.between(0, own.rows());
+    const std::size_t last = first + (seed < 18 ? 0 : maker.between(1, 400));
+    std::vector<double> values;
+    for (std::size_t row = 0; row < own.rows(); ++row)
+      values.push_back((row >= first && row < last ? foreign : own).at(row));
+    Case(model, {values, lengths}, reference::recurse).check();
+  }
+}
+
 TEST(Exactness, LabelsWeightsAndEndProbabilitiesAreHonoured) {
   for (std::size_t seed = 0; seed < 24 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
