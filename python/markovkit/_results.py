@@ -136,4 +136,6 @@ class Selection(Generic[FitType]):
 
 def records(columns: dict[str, list[Any]]) -> np.recarray[Any, Any]:
     """A table from its columns."""
-    return np.rec.fromarrays(list(columns.values()), names=list(columns))
+    arrays = [np.asarray(column) for column in columns.values()]
+    fields = [(name, array.dtype) for name, array in zip(columns, arrays, strict=True)]
+    return np.rec.fromarrays(arrays, dtype=fields)

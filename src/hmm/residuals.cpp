@@ -1,6 +1,7 @@
-// Pseudo-residuals need each row's state probabilities without that row, as logs: an outlier's tail
-// may belong to a state whose probability underflows. The engine's results do not serve, since its
-// probabilities include the row and its logs are not normalised.
+// Pseudo-residuals need each row's state probabilities without that row. If every move is likely
+// enough they follow from the engine's filter and smoother. Otherwise an outlier's tail may belong
+// to a state whose probability underflows, so they are swept in logs that are normalised at every
+// row.
 
 #include "judge/residuals.hpp"
 
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "hmm/blocks.hpp"
+#include "hmm/exchangeable.hpp"
 #include "hmm/pass.hpp"
 #include "judge/checks.hpp"
 #include "judge/rows.hpp"
@@ -21,6 +23,8 @@ namespace {
 
 /// Terms lost to underflow do not matter to a sum above this.
 constexpr double least_plain = 1e-280;
+/// If no move is less likely than this, neither is any prediction.
+constexpr double least_likely = 1e-70;
 constexpr std::size_t rows_per_task = 16384;
 
 /// The possible moves, in either direction of time.
@@ -35,6 +39,13 @@ class Moves {
       out_[from].plain.push_back(probability);
       out_[from].logs.push_back(std::log(probability));
     });
+  }
+
+  /// Replaces plain numbers by their product with the moves.
+  void multiply(std::span<double> row, std::span<double> sums) const {
+    std::ranges::fill(sums, 0);
+    for (std::size_t from = 0; from < row.size(); ++from) out_[from].add(row[from], sums);
+    std::ranges::copy(sums, row.begin());
   }
 
   /// `next` = log(exp(`logs`) x the moves), exactly. The largest of `logs` is 0.
@@ -131,12 +142,14 @@ class Sweep {
   std::size_t unreported_ = 0;
 };
 
-/// The values, and the log-densities in place of `from_past`.
-Predictions read_rows(const Job& job) {
+/// The values and, for a sweep in `logs`, the log-densities in place of `from_past`.
+Predictions read_rows(const Job& job, bool logs) {
   const std::size_t columns = job.emission.columns();
-  const std::size_t states = job.chain.states();
+  const std::size_t states = logs ? job.chain.states() : 0;
   Predictions read = {per_row_and_column(job.data.rows(), columns),
-                      Array<double>::uninitialized({job.data.rows(), states})};
+                      Array<double>::uninitialized({job.data.rows(), states}),
+                      {},
+                      logs};
   for_each_block(job.emission, job.data, [&](const ScoredBlock& scored) {
     for (std::size_t k = 0, row = scored.first; k < scored.count; ++k, ++row) {
       for (std::size_t column = 0; column < columns; ++column)
@@ -149,8 +162,48 @@ Predictions read_rows(const Job& job) {
   return read;
 }
 
-Predictions predict(const Job& job, ResidualKind kind) {
-  Predictions predictions = read_rows(job);
+bool predictions_stay_likely(const HMM& model, const Sequences& data) {
+  return allows_every_move(model) && model.end().empty() && data.labels().empty() &&
+         std::ranges::min(model.transitions().probabilities()) >= least_likely &&
+         std::ranges::all_of(model.start(), [](double p) { return p == 0 || p >= least_likely; });
+}
+
+/// Moves each row on to the next in that direction. Those that nothing leads to become `edge`.
+void move_rows(const Job& job, Direction direction, std::span<const double> edge,
+               Array<double>& rows) {
+  const std::size_t states = job.chain.states();
+  const Moves moves(job.chain.transitions(), direction);
+  for_row_ranges(job.data.rows(), 10 + states * states / 2, job.control,
+                 [&](std::size_t first, std::size_t last) {
+                   std::vector<double> sums(states);
+                   for (std::size_t row = first; row < last; ++row)
+                     moves.multiply({&rows(row, 0), states}, sums);
+                 });
+  const bool forward = direction == Direction::forward;
+  if (forward) std::copy_backward(rows.begin(), rows.end() - states, rows.end());
+  if (!forward) std::copy(rows.begin() + states, rows.end(), rows.begin());
+  for (std::size_t sequence = 0; sequence < job.data.size(); ++sequence)
+    std::ranges::copy(
+        edge, &rows(forward ? job.data.offset(sequence) : job.data.offset(sequence + 1) - 1, 0));
+}
+
+Predictions predict_plainly(const HMM& model, const Job& job, ResidualKind kind) {
+  Array<double> past = model.filter(job.data, job.control);
+  move_rows(job, Direction::forward, model.start(), past);
+  Array<double> future;
+  if (kind == ResidualKind::ordinary) {
+    // The posterior over the prediction is the evidence of a row and all that follow it.
+    future = model.smooth(job.data, job.control);
+    for (std::size_t at = 0; at < past.size(); ++at)
+      future[at] = past[at] > 0 ? future[at] / past[at] : 0;
+    move_rows(job, Direction::backward, std::vector(model.states(), 1.0), future);
+  }
+  return {read_rows(job, false).values, std::move(past), std::move(future)};
+}
+
+Predictions predict_in_logs(const Job& job, ResidualKind kind) {
+  require_possible(job, run_pass(job, {}));
+  Predictions predictions = read_rows(job, true);
   std::vector<Moves> moves = {{job.chain.transitions(), Direction::forward}};
   if (kind == ResidualKind::ordinary) {
     predictions.from_future = predictions.from_past;
@@ -178,12 +231,13 @@ Predictions predict(const Job& job, ResidualKind kind) {
 Residuals HMM::residuals(const Sequences& data, const ResidualOptions& options) const {
   emission_->marginal(0, 0);  // Refuses symbols before any work is done.
   detail::check_lags(options.lags);
-  const detail::Job scoring(*chain_, *emission_, data, options.control);
-  require_possible(scoring, run_pass(scoring, {}));
+  const detail::Job job(*chain_, *emission_, data, options.control);
   const auto& columns = names_->columns;
-  return detail::residuals_of(
-      *emission_, data, detail::predict({*chain_, *emission_, data, options.control}, options.kind),
-      columns.empty() ? data.column_names() : std::span(columns), options);
+  return detail::residuals_of(*emission_, data,
+                              detail::predictions_stay_likely(*this, data)
+                                  ? detail::predict_plainly(*this, job, options.kind)
+                                  : detail::predict_in_logs(job, options.kind),
+                              columns.empty() ? data.column_names() : std::span(columns), options);
 }
 
 }  // namespace markovkit

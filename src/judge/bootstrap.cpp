@@ -94,15 +94,17 @@ double percentile(std::span<const double> sorted, double share) {
   const auto count = static_cast<double>(sorted.size());
   const double place = std::clamp(share * (count + 1) - 1, 0.0, count - 1);
   const std::size_t below = std::min(static_cast<std::size_t>(place), sorted.size() - 2);
-  return std::lerp(sorted[below], sorted[below + 1], place - static_cast<double>(below));
+  const double beyond = place - static_cast<double>(below);
+  if (sorted[below + 1] == infinity) return sorted[beyond > 0 ? below + 1 : below];
+  return std::lerp(sorted[below], sorted[below + 1], beyond);
 }
 
 /// Turns an estimate's samples into its row of the factor, and fills in the estimate.
 void summarize(Estimate& estimate, std::span<double> row, double level) {
-  const bool finite = std::ranges::all_of(row, [](double value) { return std::isfinite(value); });
+  const bool known = std::ranges::none_of(row, [](double value) { return std::isnan(value); });
   const auto [least, most] = std::ranges::minmax(row);
-  if (estimate.status == EstimateStatus::estimated && !(finite && least < most))
-    estimate.status = finite ? EstimateStatus::undetermined : EstimateStatus::boundary;
+  if (estimate.status == EstimateStatus::estimated && !(known && least < most))
+    estimate.status = EstimateStatus::undetermined;
   if (estimate.status != EstimateStatus::estimated) {
     estimate.standard_error = estimate.lower = estimate.upper = missing;
     return std::fill(row.begin(), row.end(), missing);
@@ -111,6 +113,11 @@ void summarize(Estimate& estimate, std::span<double> row, double level) {
   std::ranges::sort(sorted);
   estimate.lower = percentile(sorted, (1 - level) / 2);
   estimate.upper = percentile(sorted, (1 + level) / 2);
+  // A state that some replicate never leaves lasts for ever there.
+  if (most == infinity) {
+    estimate.standard_error = infinity;
+    return std::fill(row.begin(), row.end(), missing);
+  }
   const auto count = static_cast<double>(row.size());
   double mean = 0;
   for (const double value : row) mean += (value - least) / count;

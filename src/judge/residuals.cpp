@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/choices.hpp"
 #include "emission/marginal.hpp"
@@ -71,20 +72,28 @@ class Column {
 /// The states' probabilities at one row.
 class Weights {
  public:
-  explicit Weights(std::size_t states) : plain_(states), logs_(states) {}
+  Weights(std::size_t states, bool from_logs)
+      : from_logs_(from_logs), plain_(states), logs_(states) {}
 
-  /// From logs up to a constant; `more` may be empty.
-  void set(std::span<const double> logs, std::span<const double> more = {}) {
-    for (std::size_t k = 0; k < logs.size(); ++k) logs_[k] = logs[k] + (more.empty() ? 0 : more[k]);
-    const double top = std::ranges::max(logs_);
-    total_ = 0;
-    for (std::size_t k = 0; k < logs.size(); ++k) total_ += plain_[k] = std::exp(logs_[k] -= top);
+  /// From rows of Predictions; `future` may be empty.
+  void set(std::span<const double> past, std::span<const double> future = {}) {
+    if (from_logs_) {
+      for (std::size_t k = 0; k < past.size(); ++k)
+        logs_[k] = past[k] + (future.empty() ? 0 : future[k]);
+      const double top = std::ranges::max(logs_);
+      for (std::size_t k = 0; k < past.size(); ++k) plain_[k] = std::exp(logs_[k] -= top);
+    } else {
+      for (std::size_t k = 0; k < past.size(); ++k)
+        plain_[k] = past[k] * (future.empty() ? 1 : future[k]);
+    }
+    scale_ = 1 / std::accumulate(plain_.begin(), plain_.end(), 0.0);
+    for (double& weight : plain_) weight *= scale_;
   }
 
   Tails mix(std::span<const Tails> parts) const {
     Tails sum;
     for (std::size_t k = 0; k < parts.size(); ++k) sum.add(plain_[k], parts[k]);
-    return {sum.below / total_, sum.at / total_, sum.above / total_};
+    return sum;
   }
 
   /// The normal quantile of the point that lies `share` of the way through the value's own
@@ -96,21 +105,30 @@ class Weights {
     const bool low = below < above;
     if (const double tail = low ? below : above; tail > least_plain)
       return (low ? 1 : -1) * normal_quantile(tail);
-    const Tails logs = marginals.log_tails(logs_, value);
+    const Tails logs = marginals.log_tails(log_weights(), value);
     const double log_tail =
         log_add(low ? logs.below : logs.above, std::log(low ? share : 1 - share) + logs.at);
-    return (low ? 1 : -1) * normal_quantile_of_log(log_tail - std::log(total_));
+    return (low ? 1 : -1) * normal_quantile_of_log(log_tail);
   }
 
  private:
+  std::vector<double> log_weights() const {
+    std::vector<double> logs(plain_.size());
+    for (std::size_t k = 0; k < logs.size(); ++k)
+      logs[k] = from_logs_ ? logs_[k] + std::log(scale_) : std::log(plain_[k]);
+    return logs;
+  }
+
+  bool from_logs_;
   std::vector<double> plain_, logs_;
-  double total_ = 0;
+  double scale_ = 1;
 };
 
 class Transform {
  public:
   Transform(const Emission& emission, Predictions predictions, const ResidualOptions& options)
       : options_(options),
+        logs_(predictions.logs),
         from_past_(std::move(predictions.from_past)),
         from_future_(std::move(predictions.from_future)),
         result_{std::move(predictions.values)},
@@ -125,8 +143,8 @@ class Transform {
   /// Replaces the values of some rows by their residuals.
   void run(std::size_t first, std::size_t last) {
     const std::size_t states = from_past_.shape()[1];
-    Weights forecast(states);
-    Weights ordinary(states);
+    Weights forecast(states, logs_);
+    Weights ordinary(states, logs_);
     std::vector<Tails> scratch(states);
     for (std::size_t row = first; row < last; ++row) {
       forecast.set(from_past_.row(row));
@@ -162,6 +180,7 @@ class Transform {
   }
 
   const ResidualOptions& options_;
+  bool logs_;
   Array<double> from_past_, from_future_;
   Residuals result_;
   /// D x T: the residuals that the checks are made on.

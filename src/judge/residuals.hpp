@@ -12,10 +12,12 @@ namespace markovkit::detail {
 struct Predictions {
   /// The rows as the emission reads them: T x D, or T for one column.
   Array<double> values;
-  /// T x N logs, up to a constant in each row, of the states' probabilities given the earlier rows.
-  Array<double> from_past;
-  /// What the later rows add to those logs. Empty for forecast residuals.
+  /// T x N: the states' probabilities given the earlier rows, up to a factor in each row.
+  Array<double> from_past = {};
+  /// What the later rows multiply those by. Empty for forecast residuals.
   Array<double> from_future = {};
+  /// Whether both hold logs. If not, no product of two entries may underflow.
+  bool logs = false;
 };
 
 /// `names` may be empty.

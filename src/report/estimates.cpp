@@ -20,6 +20,7 @@ using detail::TextTable;
 
 /// To the third digit of the error, however far the value is from zero.
 std::string format_near(double value, double error) {
+  if (std::isinf(error)) return fmt::format("{:.4g}", value);
   const double last_place = std::floor(std::log10(error)) - 2;
   if (last_place >= -8 && last_place <= 4 && std::abs(value) < 1e15) {
     return fmt::format("{:.{}f}", value, static_cast<int>(std::max(-last_place, 0.0)));

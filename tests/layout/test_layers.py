@@ -21,7 +21,7 @@ def test_a_layer_includes_only_those_before_it():
     upward = [
         (path, name)
         for path, name in includes("src")
-        if name.split("/")[0] in LAYERS[LAYERS.index(path.parts[1]) + 1 :]
+        if "/" in name and name.split("/")[0] in LAYERS[LAYERS.index(path.parts[1]) + 1 :]
     ]
     assert upward == []
 

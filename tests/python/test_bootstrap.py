@@ -103,6 +103,16 @@ def test_replicates_of_a_model_that_ends_follow_it_to_their_end():
 
 
 @quietly
+def test_a_state_that_a_replicate_never_leaves_has_no_longest_duration():
+    model = mk.HMM([1, 0], [[0.98, 0.02], [0, 1]], mk.Poisson([1, 100]))
+    found = model.bootstrap(np.repeat([1, 100], 50), 200, labels=np.repeat([0, 1], 50))
+    duration = found["durations[0]"]
+    assert 1 <= duration.lower < 50
+    assert duration.standard_error == duration.upper == np.inf
+    assert "nan" not in found.summary()
+
+
+@quietly
 def test_what_went_wrong_is_counted_and_said():
     model = mk.HMM("stationary", [[0.95, 0.05], [0.9, 0.1]], mk.Gaussian([0, 20], [1, 1]))
     rows = np.concatenate([np.random.default_rng(0).normal(size=27), [19, 20, 21]])

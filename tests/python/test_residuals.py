@@ -38,17 +38,32 @@ def test_residuals_are_those_of_every_path(family, kind, seed):
                 assert_allclose(stats.norm.cdf(ends), [low, high])
 
 
+@given(st.sampled_from(NUMERIC), st.sampled_from(["forecast", "ordinary"]), st.integers(0, 1000))
+def test_a_forbidden_move_is_the_limit_of_a_rare_one(family, kind, seed):
+    base, found = random_model(family, seed), []
+    rows = base.sample(40, seed=seed).observations
+    for rare in (0, 1e-60):
+        transitions = np.vstack([[0.7, 0.3, rare], base.transitions[1:]])
+        model = mk.HMM([0.5, 0, 0.5], transitions, base.emission)
+        found.append(model.residuals(rows, kind, lengths=[25, 1, 14]).values)
+    assert_allclose(*found, atol=1e-9)
+
+
 def test_a_standard_normal_gives_its_values_back_however_far_out():
     values = np.array([0, 1e-3, 5, 9, 35.9, 36.1, 37.6, 39, 100, 1e4, 1e8, 1e100])
     values = np.concatenate([values, -values])
     assert_allclose(STANDARD.residuals(values, "ordinary").values, values, rtol=1e-12)
 
 
-def test_a_spike_does_not_spoil_its_neighbours():
+@pytest.mark.parametrize("start", [[0.5, 0.5], [1, 1e-200]])
+def test_a_spike_does_not_spoil_its_neighbours(start):
     # After 1e8 the state is certainly 1, and before it the move to 1 is certain too.
-    found = levels().residuals([1.5, 1e8, 1.5], "ordinary").values
+    found = levels().with_start(start).residuals([1.5, 1e8, 1.5], "ordinary").values
+    before = np.multiply(start, [0.1, 0.8])
     below = stats.norm.cdf([1.5, -1.5])
-    assert_allclose(stats.norm.cdf(found[[0, 2]]), [below @ [1 / 9, 8 / 9], below @ [0.2, 0.8]])
+    assert_allclose(
+        stats.norm.cdf(found[[0, 2]]), [below @ before / before.sum(), below @ [0.2, 0.8]]
+    )
 
 
 def test_a_tail_can_belong_to_a_state_whose_probability_underflows():
