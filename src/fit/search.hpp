@@ -18,7 +18,7 @@ struct Effort {
   bool exhaustive = false;
   /// The rearrangements of an attempt's best model that are raced in each round.
   std::size_t moves = 0;
-  /// No attempt or round that is optional begins after this many passes.
+  /// No further attempt begins after this many passes, and no round unless the last one gained.
   std::size_t passes = 0;
 };
 
@@ -126,7 +126,8 @@ class Search {
       // An earlier attempt has been here.
       if (count_near(attempts_, best.objective()) > 0 && idle > 0) return;
       const std::size_t patience = 2 + (leaders.sound() ? rivals(leaders) / 3 : 2);
-      if (idle >= patience || !affordable() || supervisor_.stopped()) return;
+      const bool paying = idle == 0 && contest_.passes() < 3 * effort_.passes;
+      if (idle >= patience || !(affordable() || paying) || supervisor_.stopped()) return;
       const auto before = std::pair(best.collapses(), -best.objective() - 0.25);
       Random random = random_for(seed_, round_ + 1, 0);
       race(effort_.moves, 0, proposals_.rearrange(best.model(), best.findings(), random), leaders);

@@ -55,14 +55,16 @@ std::size_t rows_to_search(const HMM& blank) {
 Effort effort_for(const HMM& blank, const Sequences& data, const HMMOptions& options) {
   const std::size_t units = units_of(blank);
   if (units == 1) return {};
-  const auto passes = static_cast<std::size_t>(search_cost / pass_cost(blank, data.rows()));
+  // A large model needs its share of passes too, so the search may then cost several times as much.
+  const auto cheap = static_cast<std::size_t>(search_cost / pass_cost(blank, data.rows()));
+  const std::size_t passes = std::max(cheap, std::min<std::size_t>(5 * cheap, 800));
   const std::size_t batch =
-      std::clamp<std::size_t>(passes / 30, 2, std::min<std::size_t>(8 + 2 * units, 32));
+      std::clamp<std::size_t>(passes / 80, 2, std::min<std::size_t>(8 + 2 * units, 32));
   Effort effort = {
       .batch = batch,
       .starts = options.restarts.value_or(most_attempts * batch),
       .exhaustive = options.restarts.has_value(),
-      .moves = std::clamp<std::size_t>(passes / 60, 2, std::min<std::size_t>(4 + 2 * units, 32))};
+      .moves = std::clamp<std::size_t>(passes / 100, 2, std::min<std::size_t>(4 + 2 * units, 32))};
   effort.passes = options.restarts ? passes * divide_up(effort.starts, batch) : passes;
   effort.moves = std::min(effort.moves, 2 * effort.starts);
   // With a handful of iterations no model is good enough to learn from.

@@ -1,6 +1,7 @@
 #include "hmm/search/features.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -185,6 +186,26 @@ Groups Features::by_time(std::span<const std::uint32_t> rows, Lines lines, Rando
     std::fill(result.data() + cut, result.data() + last, 1);
   }
   return result;
+}
+
+double Features::promise_of_split(std::span<const std::uint32_t> rows, Random& random) const {
+  if (rows.size() < 10) return -infinity;
+  const Lines lines = select(rows, View::values, random, true);
+  const Groups halves = k_means(lines, 2, lloyd_rounds, random, supervisor_);
+  const auto count = static_cast<double>(rows.size());
+  const auto second = static_cast<double>(std::ranges::count(halves, 1));
+  if (second == 0 || second == count) return -infinity;
+  // The halves have less variance than the lines' one, but it costs to say which half a row is in.
+  double gain = 0;
+  for (const Line& line : lines) {
+    const double sum = std::transform_reduce(line.begin(), line.end(), halves.begin(), 0.0);
+    gain -= count / 2 * std::log(std::max(1 - sum * sum / (second * (count - second)), 1e-6));
+  }
+  std::array<double, 4> pairs = {1, 1, 1, 1};
+  for (std::size_t k = 1; k < halves.size(); ++k) ++pairs.at(2 * halves[k - 1] + halves[k]);
+  for (std::size_t k = 0; k < pairs.size(); ++k)
+    gain += pairs.at(k) * std::log(pairs.at(k) / (pairs.at(k) + pairs.at(k ^ 1U)));
+  return gain;
 }
 
 Groups Features::group(std::span<const std::uint32_t> rows, std::size_t groups, View view,

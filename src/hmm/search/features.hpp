@@ -39,6 +39,9 @@ class Features {
   Groups group(std::span<const std::uint32_t> rows, std::size_t groups, View view, Random& random,
                bool plain = false) const;
 
+  /// About the log-likelihood that two states would gain over one on these rows of numbers.
+  double promise_of_split(std::span<const std::uint32_t> rows, Random& random) const;
+
  private:
   void describe_numbers(const Emission& reader);
   void describe_symbols(const Emission& reader);

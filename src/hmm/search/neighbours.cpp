@@ -46,6 +46,23 @@ void draw_components(const GaussianMixture& mixture, const Sequences& data, Grou
   });
 }
 
+/// A place in a ranking, most often one of the first.
+std::size_t draw_rank(std::size_t count, Random& random) {
+  std::vector<double> odds;
+  for (std::size_t rank = 1; rank <= count; ++rank)
+    odds.push_back(std::pow(static_cast<double>(rank), -1.5));
+  return draw_index(odds, random);
+}
+
+/// Any group but `freed`, whose rows go to `kept`, with large ones more likely.
+std::size_t draw_other(std::vector<double> rows, std::size_t freed, std::size_t kept,
+                       Random& random) {
+  rows[kept] += rows[freed];
+  rows[freed] = 0;
+  for (double& odds : rows) odds = std::sqrt(odds);
+  return draw_index(rows, random);
+}
+
 /// Each component as a state of its own.
 Gaussian unmixed(const GaussianMixture& mixture) {
   const std::size_t count = mixture.weights().size();
@@ -79,13 +96,15 @@ Neighbours::Neighbours(const Starts& starts, const HMM& model, const Findings& f
     if (starts.components() > 1) components_ = study(unmixed(*mixture), 1, findings);
   }
   states_ = study(model.emission(), starts.components(), findings);
+  if (!starts.features().symbolic())
+    rank_splits(starts.components() > 1 ? components_ : states_, random);
 }
 
 Neighbours::Level Neighbours::study(const Emission& emission, std::size_t size,
                                     const Findings& findings) const {
   const std::size_t count = emission.states();
   const std::size_t components = starts_.components();
-  Level level = {size, std::vector<double>(count), {}};
+  Level level = {size, std::vector<double>(count), {}, {}};
   Groups groups = units_;
   for (std::int32_t& group : groups) ++level.rows[group /= static_cast<std::int32_t>(size)];
   const Array<double> cross = cross_densities(emission, starts_.data(), groups);
@@ -112,6 +131,18 @@ Neighbours::Level Neighbours::study(const Emission& emission, std::size_t size,
   return level;
 }
 
+void Neighbours::rank_splits(Level& level, Random& random) const {
+  std::vector<std::vector<std::uint32_t>> rows(level.rows.size());
+  for (std::uint32_t row = 0; row < units_.size(); ++row) rows[units_[row]].push_back(row);
+  std::vector<double> promises;
+  for (std::size_t group = 0; group < rows.size(); ++group) {
+    promises.push_back(starts_.features().promise_of_split(rows[group], random));
+    level.splits.push_back(group);
+  }
+  std::ranges::stable_sort(level.splits, std::greater(),
+                           [&](std::size_t group) { return promises[group]; });
+}
+
 View Neighbours::draw_view(bool of_states, Random& random) const {
   // In the order of View: values, trend, spread, lags, chance, rare, time.
   using Odds = std::array<double, 7>;
@@ -123,10 +154,7 @@ View Neighbours::draw_view(bool of_states, Random& random) const {
 }
 
 Draft Neighbours::merge_and_split(const Level& level, Random& random) const {
-  std::vector<double> odds;
-  for (std::size_t rank = 1; rank <= level.mergers.size(); ++rank)
-    odds.push_back(std::pow(static_cast<double>(rank), -1.5));
-  const auto [loss, freed, kept] = level.mergers[draw_index(odds, random)];
+  const auto [loss, freed, kept] = level.mergers[draw_rank(level.mergers.size(), random)];
   const auto rows_in = [&](const Groups& units, std::size_t group) {
     return rows_of(units, group * level.size, (group + 1) * level.size);
   };
@@ -141,15 +169,16 @@ Draft Neighbours::merge_and_split(const Level& level, Random& random) const {
     if (!handed) draft.units[row] = -1;
   }
 
-  odds = level.rows;
-  odds[kept] += handed ? odds[freed] : 0;
-  odds[freed] = 0;
-  for (double& odd : odds) odd = std::sqrt(odd);
-  const std::size_t split = draw_index(odds, random);
+  // Among many groups, chance alone seldom finds the one that holds two.
+  const double aim = std::min(0.04 * static_cast<double>(level.splits.size()), 0.75);
+  const bool aimed = uniform(random) < aim;
+  std::size_t split = aimed ? level.splits[draw_rank(level.splits.size(), random)] : freed;
+  if (split == freed) split = draw_other(level.rows, freed, handed ? kept : freed, random);
   const bool of_states = level.size == starts_.components();
-  const View view = draw_view(of_states, random);
+  const bool plain = aimed && starts_.identity() != Identity::order && uniform(random) < 0.5;
+  const View view = plain ? View::values : draw_view(of_states, random);
   const auto rows = rows_in(draft.units, split);
-  const Groups halves = starts_.features().group(rows, 2, view, random);
+  const Groups halves = starts_.features().group(rows, 2, view, random, plain);
   for (std::size_t k = 0; k < rows.size(); ++k) {
     if (halves[k] == 1) move(draft.units[rows[k]], freed);
   }

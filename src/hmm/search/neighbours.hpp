@@ -30,9 +30,12 @@ class Neighbours {
     std::vector<double> rows;
     /// For each group the cheapest ways to do without it, cheapest first.
     std::vector<Merger> mergers;
+    /// The groups, those that look most like two first. Empty for symbols.
+    std::vector<std::size_t> splits;
   };
 
   Level study(const Emission& emission, std::size_t size, const Findings& findings) const;
+  void rank_splits(Level& level, Random& random) const;
   Draft merge_and_split(const Level& level, Random& random) const;
   View draw_view(bool of_states, Random& random) const;
 
