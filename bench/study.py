@@ -109,7 +109,7 @@ def run_trial(trial: Trial, searches: int, threads: int | None) -> Outcome:
         except mk.InputError:
             peer_score = -np.inf  # It returned parameters that are no model.
     for seed in range(1, searches + 1):
-        wide = mk.fit_hmm(trial.sequences, restarts=64, seed=seed, **trial.options)
+        wide = mk.fit_hmm(trial.sequences, restarts=128, seed=seed, **trial.options)
         known.append(_sound_score(wide))
     best = max(known)
     return Outcome(
@@ -134,7 +134,7 @@ def main() -> None:
     """Prints each miss, and then a Markdown table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=6, help="each makes 35 true models")
+    parser.add_argument("--seeds", type=int, default=4, help="each makes 35 true models")
     parser.add_argument("--searches", type=int, default=1, help="wide searches for the best known")
     parser.add_argument("--threads", type=int, help="for the default fit")
     arguments = parser.parse_args()

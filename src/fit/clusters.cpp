@@ -49,7 +49,7 @@ Groups nearest(const Lines& lines, const std::vector<Point>& centres,
   return groups;
 }
 
-/// k-means++: each centre is the better of two rows drawn by their distance from those before.
+/// k-means++: each centre is the best of a few rows drawn by their distance from those before.
 std::vector<Point> spread_centres(const Lines& lines, std::size_t count, Random& random,
                                   const Supervisor& supervisor) {
   std::vector<Point> centres = {row_of(lines, random() % lines[0].size())};
@@ -59,7 +59,7 @@ std::vector<Point> spread_centres(const Lines& lines, std::size_t count, Random&
     const std::vector<double> weights(least.begin(), least.end());
     centres.emplace_back();
     double best = infinity;
-    for (int trial = 0; trial < 2; ++trial) {
+    for (std::size_t trial = 0; trial < std::min<std::size_t>(2 + count / 5, 10); ++trial) {
       Point centre = row_of(lines, draw_index(weights, random));
       Line distances = squared_distances(lines, centre);
       std::ranges::transform(distances, weights, distances.begin(), [](float now, double before) {

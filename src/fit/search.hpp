@@ -98,7 +98,7 @@ class Search {
   std::vector<double> race(std::size_t count, std::size_t first,
                            const typename Proposals<Model>::Maker& make, Leaders<P>& leaders) {
     ++round_;
-    return contest_.hold(leaders, count, 2 + count / 16, [&](std::size_t k) {
+    return contest_.hold(leaders, count, 2 + count / 8, [&](std::size_t k) {
       Random random = random_for(seed_, round_, k + 1);
       return make(first + k, random);
     });

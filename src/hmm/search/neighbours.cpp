@@ -193,6 +193,9 @@ Draft Neighbours::merge_and_split(const Level& level, Random& random) const {
 HMM Neighbours::make(std::size_t index, Random& random) const {
   // An optimum may differ from a better one only by a probability that has died out too soon.
   if (index == 1) return loosened(model_, starts_.blank(), log_uniform(0.02, 0.3, random));
+  // Or only by which state has a few of the rows.
+  if (index == 5)
+    return starts_.realize({units_, Draft::Moves::counted, log_uniform(0.01, 0.3, random)}, random);
   const bool mixed = starts_.components() > 1;
   if (!mixed || (index % 4 == 2 && !states_.mergers.empty()))
     return starts_.realize(merge_and_split(states_, random), random);
