@@ -49,7 +49,8 @@ bool exit_from_tail(const Job& job, Bundle& bundle, std::size_t sequence, std::s
     const auto best = exits.row(std::ranges::max_element(log_masses) - log_masses.begin());
     bool agreed = true;
     for (std::size_t state = 0; state < states; ++state)
-      agreed = agreed && (log_masses[state] == -infinity || agree(exits.row(state), best));
+      agreed =
+          agreed && (log_masses[state] == -infinity || agree(exits.row(state), best, -infinity));
     std::ranges::copy(best, exit.begin());
     if (agreed) return true;
   }
