@@ -8,7 +8,6 @@
 
 namespace markovkit {
 
-using detail::Goal;
 using detail::Job;
 
 namespace detail {
