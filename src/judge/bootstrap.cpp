@@ -103,8 +103,12 @@ double percentile(std::span<const double> sorted, double share) {
 void summarize(Estimate& estimate, std::span<double> row, double level) {
   const bool known = std::ranges::none_of(row, [](double value) { return std::isnan(value); });
   const auto [least, most] = std::ranges::minmax(row);
-  if (estimate.status == EstimateStatus::estimated && !(known && least < most))
+  if (estimate.status == EstimateStatus::estimated && !known)
     estimate.status = EstimateStatus::undetermined;
+  // Ties can hold a derived value although the parameters behind it move.
+  if (estimate.status == EstimateStatus::estimated &&
+      most - least <= 16 * epsilon * std::abs(least))
+    estimate.status = EstimateStatus::fixed;
   if (estimate.status != EstimateStatus::estimated) {
     estimate.standard_error = estimate.lower = estimate.upper = missing;
     return std::fill(row.begin(), row.end(), missing);

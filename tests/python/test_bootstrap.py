@@ -76,9 +76,10 @@ def test_the_same_bits_at_any_thread_count_and_after_pickling():
 
 
 def test_replicates_keep_the_constraints():
-    model, rows = fitted(levels(), 300, fixed={"means[0]": 0}, tied=["variances"])
+    tied = [["variances"], ["transitions[0, 0]", "transitions[1, 1]"]]
+    model, rows = fitted(levels(), 300, fixed={"means[0]": 0}, tied=tied)
     found = model.bootstrap(rows, 50)
-    assert found["means[0]"].status == "fixed"
+    assert found["means[0]"].status == found["stationary[0]"].status == "fixed"
     assert np.all(found.samples[:, 0] == 0)
     assert_array_equal(found.samples[:, 2], found.samples[:, 3])
 
