@@ -133,7 +133,7 @@ def _row(title: str, outcomes: list[Outcome]) -> str:
 def main() -> None:
     """Prints each miss, and then a Markdown table."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--seeds", type=int, default=4, help="each makes 35 true models")
     parser.add_argument("--searches", type=int, default=1, help="wide searches for the best known")
     parser.add_argument("--threads", type=int, help="for the default fit")

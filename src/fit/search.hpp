@@ -91,7 +91,7 @@ class Search {
     if (!best_.sound()) return attempts_.size() >= 3;
     const double top = best_.best().objective();
     const std::size_t close = rivals(best_);
-    if (close == 0 && starts_at(top) >= 4) return true;
+    if (close == 0 && starts_at(top) >= std::max<std::size_t>(4, effort_.batch / 3)) return true;
     return count_near(attempts_, top) >= (close >= 3 ? 3 : 2);
   }
 

@@ -9,6 +9,7 @@
 #include "hmm/labels.hpp"
 #include "hmm/standard_errors.hpp"
 #include "hmm/training.hpp"
+#include "markovkit/emission/gaussian_mixture.hpp"
 
 namespace markovkit {
 namespace detail {
@@ -93,6 +94,23 @@ void warn_of_starved(Fit<HMM>& fit, std::span<const double> visits, const Findin
       visits[starved[0]] / per_row));
 }
 
+/// A few rows that happen to lie close together make a maximum of their own, short of a collapse.
+void warn_of_thin_component(Fit<HMM>& fit, std::span<const double> visits) {
+  const auto* mixture = dynamic_cast<const GaussianMixture*>(&fit.model.emission());
+  if (mixture == nullptr || mixture->components() == 1 || fit.degenerate) return;
+  const double per_row = std::reduce(visits.begin(), visits.end()) / static_cast<double>(fit.rows);
+  for (std::size_t at = 0; at < mixture->weights().size(); ++at) {
+    const std::size_t state = at / mixture->components();
+    const double rows = mixture->weights()[at] * visits[state] / per_row;
+    if (rows >= 3 * least_visits || mixture->weights()[at] > 0.1) continue;
+    fit.warnings.push_back(
+        fmt::format("{}, component {} explains only {:.1f} rows, so it may be fitting chance; try "
+                    "fewer components",
+                    state_name(fit.model, state), at % mixture->components(), rows));
+    return;
+  }
+}
+
 /// Renumbers the states of everything that mentions them.
 void reorder(Fit<HMM>& fit, std::vector<double>& visits, Findings& findings,
              const Circumstances& circumstances) {
@@ -172,7 +190,10 @@ Fit<HMM> conclude(const Run<Training>& run, const Circumstances& circumstances) 
   fit.warnings =
       to_warnings(findings, names.states,
                   names.columns.empty() ? data.column_names() : std::span(names.columns));
-  if (run.iterations() > 0) warn_of_starved(fit, visits, findings);
+  if (run.iterations() > 0) {
+    warn_of_starved(fit, visits, findings);
+    warn_of_thin_component(fit, visits);
+  }
   if (circumstances.reorder && fit.model.constraints().empty()) warn_of_twins(fit);
   complete(fit, circumstances.stopping, circumstances.survey.observed_weight);
   if (fit.converged) fit.data = copy_if_errors_are_cheap(fit.model, data);

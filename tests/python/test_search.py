@@ -122,6 +122,12 @@ def test_states_that_are_the_same_are_reported():
     assert any("state 0 and state 1" in warning for warning in fit.warnings)
 
 
+def test_a_component_of_two_rows_is_reported():
+    mixture = mk.GaussianMixture([[0.9, 0.1]], [[5, 50]], [[25, 1]])
+    fit = mk.HMM([1], [[1]], mixture).fit(np.append(blocks(), [50, 50.1]))
+    assert any("component 1 explains only 2.0 rows" in warning for warning in fit.warnings)
+
+
 def test_progress_can_stop_a_search_with_the_best_model_so_far():
     stages = []
     fit = mk.fit_hmm(blocks(), 2, progress=lambda now: stages.append(now.stage) or False)
