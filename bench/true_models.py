@@ -28,7 +28,7 @@ class Trial:
 
 
 def _normalised(weights: Floats) -> Floats:
-    return weights / weights.sum(axis=-1, keepdims=True)
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 def _transitions(rng: np.random.Generator, chain: str, states: int) -> Floats:

@@ -24,11 +24,11 @@ Point row_of(const Lines& lines, std::size_t row) {
 
 Line squared_distances(const Lines& lines, const Point& centre) {
   Line distances(lines[0].size());
-  for (std::size_t feature = 0; feature < lines.size(); ++feature) {
-    std::ranges::transform(lines[feature], distances, distances.begin(),
-                           [at = centre[feature]](float value, float sum) {
-                             return sum + (value - at) * (value - at);
-                           });
+  auto coordinate = centre.begin();
+  for (const Line& line : lines) {
+    std::ranges::transform(
+        line, distances, distances.begin(),
+        [at = *coordinate++](float value, float sum) { return sum + (value - at) * (value - at); });
   }
   return distances;
 }

@@ -81,6 +81,7 @@ class Contest {
       return false;
     });
     std::vector<Run<P>*> open;
+    open.reserve(count);
     for (auto& run : runs) open.push_back(&*run);
     std::size_t going = count;
     for (std::size_t passes = rules_.first_heat; going > finalists; passes *= 2) {

@@ -82,8 +82,8 @@ void warn_of_starved(Fit<HMM>& fit, std::span<const double> visits, const Findin
   std::vector<std::size_t> starved;
   for (std::size_t state = 0; state < visits.size() && visits.size() > 1; ++state) {
     // In a few rows a state cannot be expected to have more than its share.
-    const double least =
-        std::min(least_visits, 0.2 * static_cast<double>(fit.rows / visits.size()));
+    const double least = std::min(
+        least_visits, 0.2 * static_cast<double>(fit.rows) / static_cast<double>(visits.size()));
     if (!reported[state] && visits[state] < least * per_row) starved.push_back(state);
   }
   if (starved.empty()) return;

@@ -180,9 +180,9 @@ Groups Features::by_time(std::span<const std::uint32_t> rows, Lines lines, Rando
   for (std::size_t first = 0, last = 0; first < rows.size(); first = last) {
     const std::size_t beyond = data_.offset(data_.sequence_of(rows[first]) + 1);
     while (last < rows.size() && rows[last] < beyond) ++last;
-    const std::size_t cut =
-        by_share ? first + static_cast<std::size_t>(share * static_cast<double>(last - first) + 0.5)
-                 : best_cut(lines, first, last);
+    const std::size_t cut = by_share ? first + static_cast<std::size_t>(std::lround(
+                                                   share * static_cast<double>(last - first)))
+                                     : best_cut(lines, first, last);
     std::fill(result.data() + cut, result.data() + last, 1);
   }
   return result;

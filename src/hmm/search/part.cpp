@@ -180,6 +180,7 @@ Part take_part(const Sequences& data, std::size_t rows, bool in_order,
   if (extra > 0) mark_unusual(summaries_of(data, candidates, supervisor), regular, extra, unusual);
 
   std::vector<Piece> chosen;
+  chosen.reserve(wanted);
   for (const std::size_t k : regular) chosen.push_back(candidates[k]);
   for (const std::size_t k : unusual) {
     // The root is between a piece's fair weight and that at which a search would notice it.
