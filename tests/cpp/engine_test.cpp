@@ -97,7 +97,7 @@ TEST(Engine, TheFirstBadValueIsReportedWhicheverThreadMeetsOne) {
 }
 
 TEST(Engine, AnImpossibleSequenceIsNamedWithItsFirstImpossibleStep) {
-  const mk::HMM model({1, 0}, {{0.9, 0.1}, {0, 1}}, mk::Categorical({{1.0, 0.0}, {0.0, 1.0}}));
+  const mk::HMM model({1, 0}, {{0.9, 0.1}, {0, 1}}, mk::Categorical({{1, 0}, {0, 1}}));
   for (const std::size_t ones : {1, 50000}) {
     Values values = {0, 0, 1, 0};
     values.insert(values.end(), ones, 1);

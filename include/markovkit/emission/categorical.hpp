@@ -9,6 +9,9 @@ class Categorical final : public Emission {
  public:
   /// `probabilities` is N x M with rows that sum to one. The M distinct symbols default to 0..M-1.
   explicit Categorical(Array<double> probabilities, std::vector<Symbol> symbols = {});
+  /// Without this, a literal whose second row is whole numbers could also be read as symbols.
+  explicit Categorical(std::initializer_list<Array<double>::Literal> rows)
+      : Categorical(Array<double>(rows)) {}
 
   const Array<double>& probabilities() const { return probabilities_; }
 
