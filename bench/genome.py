@@ -51,12 +51,14 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--program", default="build/markovkit")
     arguments.add_argument("--millions", type=int, default=250, help="of bases, in tens")
+    arguments.add_argument("--max-iterations", type=int, default=10)
     options = arguments.parse_args()
     program = options.program
     with tempfile.TemporaryDirectory() as folder:
         genome, model, bed = (Path(folder, name) for name in ("g.fa", "m.json", "g.bed"))
         write_genome(genome, options.millions * 1_000_000)
-        run("fit", program, "fit", "hmm", genome, f"--states={STATES}", "-o", model)
+        settings = f"--states={STATES}", f"--max-iterations={options.max_iterations}"
+        run("fit", program, "fit", "hmm", genome, *settings, "-o", model)
         run("score", program, "score", model, genome)
         run("decode", program, "decode", model, genome, "--format=bed", "-o", bed)
 

@@ -22,6 +22,8 @@ constexpr double part_pass_cost = 6e6;
 constexpr double brief_pass_cost = 2e8;
 constexpr double search_cost = 2e10;
 constexpr std::size_t most_attempts = 8;
+constexpr std::size_t part_growth = 8;
+constexpr std::size_t most_part_values = std::size_t{1} << 24U;
 /// Rearranging takes memory and time for every pair of states, and for every state in every row.
 constexpr std::size_t most_units_to_rearrange = 512;
 constexpr std::size_t most_cells_to_rearrange = std::size_t{1} << 24U;
@@ -98,7 +100,7 @@ class Fitter {
     if (components_of(blank.emission()) == 1 && (supervised || blank.states() == 1)) {
       leaders.emplace_back(whole_, blank, accelerated(), options_.control);
     } else if (data.rows() > 2 * rows) {
-      leaders = search_part(take_part(data, rows, setup_.identity == Identity::order, supervisor_));
+      leaders = search_parts(rows);
     } else {
       leaders = search_on(whole_, blank, setup_.identity);
     }
@@ -139,8 +141,12 @@ class Fitter {
     return std::move(leaders.runs);
   }
 
-  /// Searches on the part, and then races its best results on the whole.
-  Runs search_part(const Part& part) {
+  /// Searches on a part of that many rows. Its best results race on ever larger parts, so that few
+  /// iterations are left for the whole.
+  Runs search_parts(std::size_t rows) {
+    const Sequences& data = setup_.data;
+    const bool in_order = setup_.identity == Identity::order;
+    Part part = take_part(data, rows, in_order, supervisor_);
     HMM blank = setup_.blank;
     if (part.cut) {
       // The pieces end anywhere. Rules on the end probabilities need them to exist all the same.
@@ -152,19 +158,39 @@ class Fitter {
                     .with_start(StartRule::estimated);
       }
     }
-    const Training training(part.data, options_.method, true);
-    const Runs found = search_on(training, blank, setup_.identity);
-    // On other rows, a result that is only a little behind may be ahead.
-    const double margin = 5 + static_cast<double>(blank.parameter_count()) / 4;
+    std::vector<HMM> models =
+        contenders(search_on({part.data, options_.method, true}, blank, setup_.identity));
+    // Parts that keep the order skip rows, so their transitions do not carry over.
+    const std::size_t most_rows =
+        in_order ? 0 : std::min(data.rows() / 4, most_part_values / data.columns());
+    while ((rows *= part_growth) <= most_rows && !supervisor_.stopped()) {
+      Part larger = take_part(data, rows, false, supervisor_);
+      if (larger.cut && !part.cut) break;
+      for (HMM& model : models)
+        model = loosened(model, blank, 1 / static_cast<double>(part.data.rows()));
+      part = std::move(larger);
+      models = contenders(race({part.data, options_.method, true}, models));
+    }
+    for (HMM& model : models) model = for_whole(model, part);
+    return race(whole_, models);
+  }
+
+  /// The best few results. On other rows, one that is only a little behind may be ahead.
+  std::vector<HMM> contenders(const Runs& found) const {
+    const double margin = 5 + static_cast<double>(setup_.blank.parameter_count()) / 4;
     std::vector<HMM> models;
     for (const Run<Training>& run : found) {
       const bool close = run.collapses() == 0 && run.objective() > found[0].objective() - margin;
       if (models.empty() || (close && models.size() < 3 && !supervisor_.stopped()))
-        models.push_back(for_whole(run.model(), part));
+        models.push_back(run.model());
     }
-    ContestRules rules = rules_for(whole_);
+    return models;
+  }
+
+  Runs race(const Training& training, const std::vector<HMM>& models) {
+    ContestRules rules = rules_for(training);
     rules.brief = false;
-    Contest contest(whole_, rules, supervisor_);
+    Contest contest(training, rules, supervisor_);
     Leaders<Training> leaders;
     contest.hold(leaders, models.size(), 1, [&](std::size_t k) { return models[k]; });
     return std::move(leaders.runs);
