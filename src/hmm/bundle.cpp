@@ -82,24 +82,39 @@ void Bundle::run_together(std::span<const Stream> streams, std::size_t width) {
   cut_blocks();
   lay_out();
   enter();
-  const std::size_t blocks = block_starts_.size() - 1;
+
   if (goal_.two_sided) {
     std::fill_n(posterior_, round_up(states_) * width_, 0.0);
     next_states_.fill(-1);
-    run_two_sided(0, blocks);
+    run_two_sided(0, blocks_);
   } else {
-    for (std::size_t block = 0; block < blocks; ++block) forward(block, false);
+    for (std::size_t block = 0; block < blocks_; ++block) forward(block, false);
   }
 }
 
 void Bundle::cut_blocks() {
-  block_starts_.assign(1, 0);
+  std::size_t step = 0;
+  blocks_ = 0;
   for (std::size_t lane = streams_.size(); lane-- > 0;) {
-    while (block_starts_.back() < streams_[lane].length()) {
-      block_starts_.push_back(
-          std::min(block_starts_.back() + geometry_.block_rows / width_, streams_[lane].length()));
-    }
+    blocks_ += divide_up(streams_[lane].length() - step, geometry_.block_rows / width_);
+    blocks_until_[lane] = blocks_;
+    step = streams_[lane].length();
   }
+}
+
+Bundle::Slice Bundle::slice_of(std::size_t block) const {
+  Slice slice;
+  while (slice.active < streams_.size() && blocks_until_[slice.active] > block) ++slice.active;
+  while (slice.ending < slice.active && blocks_until_[slice.ending] > block + 1) ++slice.ending;
+  // Full blocks follow each other from where the last stream ended.
+  const bool any_ended = slice.active < streams_.size();
+  const std::size_t full_steps = geometry_.block_rows / width_;
+  slice.first_step = any_ended ? streams_[slice.active].length() +
+                                     (block - blocks_until_[slice.active]) * full_steps
+                               : block * full_steps;
+  slice.shape = {std::min(full_steps, streams_[slice.active - 1].length() - slice.first_step),
+                 width_};
+  return slice;
 }
 
 void Bundle::lay_out() {
@@ -124,7 +139,7 @@ void Bundle::lay_out() {
   kernel_scratch_ = next;
 
   const std::size_t block_size = geometry_.most_kept_lines * stride_;
-  const std::size_t wanted = (goal_.two_sided ? block_starts_.size() - 1 : 1) * block_size;
+  const std::size_t wanted = (goal_.two_sided ? blocks_ : 1) * block_size;
   const std::size_t size =
       std::max(block_size, std::min(wanted, Geometry::history_bytes / sizeof(double)));
   history_begin_ = history_.reserve(size);

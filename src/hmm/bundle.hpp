@@ -73,6 +73,7 @@ class Bundle {
   std::size_t width_for(std::span<const Stream> streams) const;
   void run_together(std::span<const Stream> streams, std::size_t width);
   void cut_blocks();
+  Slice slice_of(std::size_t block) const;
   void lay_out();
   void run_two_sided(std::size_t first, std::size_t last);
   Checkpoint checkpoint() const;
@@ -137,7 +138,9 @@ class Bundle {
   std::array<RowPointer, kernels::max_width> first_rows_;
   std::size_t width_ = 1;
   std::size_t stride_ = 0;
-  std::vector<std::size_t> block_starts_;
+  /// How many blocks there are, and how many until each stream has ended.
+  std::size_t blocks_ = 0;
+  std::array<std::size_t, kernels::max_width> blocks_until_{};
   /// Blocks before this one are in `totals_`; a block may be run again from a checkpoint.
   std::size_t accounted_ = 0;
   std::array<Sum, kernels::max_width> totals_;

@@ -47,15 +47,10 @@ void Bundle::enter() {
 }
 
 Bundle::Slice Bundle::forward(std::size_t block, bool keeping) {
-  Slice slice;
-  slice.first_step = block_starts_[block];
-  slice.shape = {block_starts_[block + 1] - slice.first_step, width_};
+  Slice slice = slice_of(block);
   bool wants_rows = keeping || job_.viterbi || goal_.filtered != nullptr || goal_.logs != nullptr;
-  for (const Stream& stream : streams_) {
-    slice.active += stream.length() > slice.first_step;
-    slice.ending += stream.length() > block_starts_[block + 1];
-    wants_rows =
-        wants_rows || (stream.last != nullptr && stream.length() == block_starts_[block + 1]);
+  for (std::size_t lane = slice.ending; lane < slice.active; ++lane) {
+    wants_rows = wants_rows || streams_[lane].last != nullptr;
   }
   if (!keeping) history_next_ = history_begin_;
   gather(slice);
