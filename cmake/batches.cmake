@@ -1,5 +1,5 @@
 # Compiles the targets that follow as unity builds, through a launcher that keeps apart the files
-# whose private names clash. See "Batches" in docs/development.md.
+# whose private names clash. See "Batches" in docs/contributing.md.
 
 find_program(MARKOVKIT_BATCH_PYTHON python3)
 if(MARKOVKIT_BATCH_PYTHON AND CMAKE_HOST_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
