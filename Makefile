@@ -26,7 +26,7 @@ cpp_tests = seq 0 $$(($(shards) - 1)) | xargs -P $(JOBS) -I @ \
             env GTEST_TOTAL_SHARDS=$(shards) GTEST_SHARD_INDEX=@ \
             $(1)/tests/cpp/markovkit_tests --gtest_brief=1
 
-.PHONY: all help deps demo everything test test-torch bench sweep bench-kernels lint format sanitize clean
+.PHONY: all help deps demo everything test test-torch bench sweep width bench-kernels lint format sanitize clean
 .NOTPARALLEL:
 
 all: deps ## Build the program, build/markovkit
@@ -64,6 +64,12 @@ bench: everything $(VENV)/.bench ## Time the Python package beside its peers
 sweep: everything $(VENV)/.bench ## The same over many shapes of model and data
 	@scripts/install-packages bench
 	$(with_built_package) $(python) bench/sweep.py $(BENCH_FLAGS)
+
+width: everything $(VENV)/.bench ## Time every operation through C++, Python and the program
+	@scripts/install-packages bench peers
+	@$(configure) -B $(BUILD) $(python_flags) -DMARKOVKIT_BENCH=ON
+	cmake --build $(BUILD) -j $(JOBS) --target markovkit_width
+	$(with_built_package) MARKOVKIT_BUILD=$(abspath $(BUILD)) $(python) -m bench.width $(BENCH_FLAGS)
 
 bench-kernels: deps ## Time the kernels, whole C++ calls and the machine's peak
 	@scripts/install-packages bench
