@@ -1,4 +1,7 @@
-"""The Python examples of the README and the manual run, each page from top to bottom."""
+"""The Python examples of the README and the manual run, each page from top to bottom.
+
+A text block right after one is what it prints, with ... for any text.
+"""
 
 import re
 import shutil
@@ -7,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```python\n(.*?)^```(?:\n\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 # The public data that a page may read by its file's name.
 PUBLIC = ["fx/fx_daily.csv"]
 PAGES = [
@@ -18,7 +21,7 @@ PAGES = [
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch, request, data_of_page):
+def test_examples_run(page, tmp_path, monkeypatch, request, capsys, data_of_page):
     data_of_page(page.name)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
@@ -32,3 +35,6 @@ def test_examples_run(page, tmp_path, monkeypatch, request, data_of_page):
         # The blank lines make a traceback point at the right line of the page.
         source = "\n" * text.count("\n", 0, block.start(1)) + block[1]
         exec(compile(source, str(page), "exec"), names)
+        printed = capsys.readouterr().out
+        if block[2]:
+            assert re.fullmatch(".*".join(map(re.escape, block[2].split("..."))), printed, re.S)
