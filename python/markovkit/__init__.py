@@ -119,6 +119,7 @@ from markovkit._edges import Edges
 from markovkit._errors import FitWarning, ImpossiblePathWarning, InputError
 from markovkit._forecast import Backtest, Forecast, backtest
 from markovkit._inputs import seasonal_terms
+from markovkit._keywords import name_unknown_keywords as _name_unknown_keywords
 from markovkit._plot import plot
 from markovkit._profile import ProfileDomain, ProfileHit
 from markovkit._report import display_as_tables as _display_as_tables
@@ -258,3 +259,4 @@ __all__ = [
 ]
 
 _display_as_tables(globals()[name] for name in __all__)
+_name_unknown_keywords(globals())

@@ -10,13 +10,20 @@ from numpy.typing import NDArray
 
 from markovkit import _core, _pandas
 from markovkit._data import Data, Sequences
+from markovkit._encode import missing_types
 from markovkit._errors import InputError
 
 ExamplesLike: TypeAlias = "Data | os.PathLike[str] | _core.Audio"
 
 
 class Word(NamedTuple):
-    """One word in a recording, with its times in seconds."""
+    """One word in a recording.
+
+    Attributes:
+        label: Its class.
+        start, end: Its times, in seconds.
+
+    """
 
     label: str | int
     start: float
@@ -32,7 +39,9 @@ class Classification:
     names: list[str]
     """Each sequence's name or file."""
     predicted: NDArray[Any]
+    """Each sequence's most probable class."""
     labels: list[str | int | None]
+    """Each sequence's own class, or None if it has none."""
     probabilities: NDArray[np.float64]
     """S x C."""
     accuracy: float | None
@@ -86,7 +95,7 @@ def _listed_labels(labels: Iterable[Any] | None) -> list[Any] | None:
         raise InputError(
             f"labels must hold a class for each sequence, not {labels!r}; label= names a column"
         )
-    absent = _pandas.missing_types()
+    absent = missing_types()
     return [
         None if isinstance(item, absent) or (isinstance(item, float) and item != item) else item
         for item in (labels.tolist() if hasattr(labels, "tolist") else labels)
@@ -163,9 +172,7 @@ def sort_out(
         return Given(labels, path=data)
     if isinstance(data, _pandas.classes("DataFrame")):
         frame: Any = data
-        for name in (by, label):
-            if name and name not in frame.columns:
-                raise InputError(f'the frame has no column "{name}"; it has {list(frame.columns)}')
+        _pandas.require_columns(frame.columns.tolist(), filter(None, (by, label)))
         own_by, own_label = (model.by, model.label) if model else ("", "")
         if (by or own_by) in frame.columns and not has_lengths:
             return _split_frame(frame, labels, by or own_by, label or own_label)

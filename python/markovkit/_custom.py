@@ -91,9 +91,3 @@ def reduced(emission: Any) -> tuple[Any, ...]:
     if type(emission) is _core.CustomEmission:
         raise InputError(f"{emission.name} was loaded without its code; pickle the whole model")
     return restored, (type(emission), emission.parameters, vars(emission))
-
-
-def restored_model(text: str, emission: Any) -> Any:
-    """What unpickling a model calls."""
-    model = _core.from_json(text)
-    return model if emission is None else model.with_emission(emission)

@@ -1,5 +1,7 @@
 """Works out which form data are in: one sequence or many, and what the results should mirror."""
 
+import math
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 from typing import Any, TypeAlias
@@ -65,6 +67,10 @@ def _as_list(data: Any) -> list[Any]:
             "bytes can mean two things: pass data.decode() for characters, "
             "or np.frombuffer(data, np.uint8) for numbers"
         )
+    if isinstance(data, os.PathLike):
+        raise InputError(
+            "this call takes the data themselves: read the file first, as with pandas.read_csv"
+        )
     if isinstance(data, Mapping | Set) or not isinstance(data, Iterable):
         raise InputError(
             f"a sequence must be an array, a list, a string or a pandas object, "
@@ -81,8 +87,7 @@ def _require_rank(array: NDArray[Any], most: int, what: str) -> NDArray[Any]:
 
 def _table(table: Any, columns: list[str], by: str) -> Prepared:
     chosen = _pandas.select(table, columns, by)
-    coded = _pandas.categories(chosen.array) if chosen.ndim == 1 else None
-    prepared = Prepared(*coded) if coded else encode_array(_pandas.to_numpy(chosen))
+    prepared = _pandas.encode(chosen)
     # A lone Series needs no matching, so its name does not have to be the model's.
     prepared.columns = [] if columns and table.ndim == 1 else _pandas.column_names(chosen)
     prepared.pandas = table
@@ -121,12 +126,15 @@ def _join(pieces: list[NDArray[Any]]) -> Prepared:
     readable = numeric and dtypes == {np.dtype(plain_type(common))}
     if readable and all(piece.flags.c_contiguous and piece.flags.aligned for piece in pieces):
         return Prepared(pieces)
-    if len(shapes := {piece.shape[1:] for piece in pieces}) > 1:
-        if shapes != {(), (1,)}:
-            widths = sorted({shape[0] if shape else 1 for shape in shapes})
-            raise InputError(f"the sequences differ in their number of columns: {widths}")
-        pieces = [piece.ravel() for piece in pieces]
-    prepared = encode_array(np.concatenate(pieces, dtype=common))
+    try:
+        joined = np.concatenate(pieces, dtype=common)
+    except ValueError:
+        if (widths := {math.prod(piece.shape[1:]) for piece in pieces}) != {1}:
+            raise InputError(
+                f"the sequences differ in their number of columns: {sorted(widths)}"
+            ) from None
+        joined = np.concatenate([piece.ravel() for piece in pieces], dtype=common)
+    prepared = encode_array(joined)
     prepared.lengths = _lengths(pieces)
     return prepared
 
@@ -152,11 +160,11 @@ def _many(items: list[Any], columns: list[str], by: str) -> Prepared:
 
 
 def _shared_names(items: list[Any]) -> list[str]:
-    tables = [item for item in items if _pandas.is_table(item)]
+    tables = list(filter(_pandas.is_table, items))
     names = _pandas.column_names(tables[0])
-    for table in tables:
+    for table in tables if names else ():
         others = _pandas.column_names(table)
-        if set(others) != set(names):
+        if others != names and set(others) != set(names):
             if table.ndim == 1 or not names or not others:
                 return []
             raise InputError(f"the frames differ in their columns: {names} and {others}")
@@ -200,8 +208,8 @@ def prepare(data: Any, columns: list[str], by: str, symbolic: list[int]) -> Prep
         return _mixed(data, columns, by, symbolic)
     if _pandas.is_table(data):
         return _table(data, columns, by)
-    if coded := _pandas.categories(data):
-        return Prepared(*coded)
+    if declared := _pandas.categories(data):
+        return declared
     if hasattr(data, "__array__"):
         array = _require_rank(unmasked(data), 3, "an array of observations")
         if array.dtype != object or array.ndim > 1 or not array.size or np.ndim(array[0]) == 0:

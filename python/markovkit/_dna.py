@@ -17,7 +17,14 @@ _FASTA_NAME = re.compile(r"\.(f[a-z]+|b?gz)$", re.IGNORECASE)
 
 
 class BedInterval(NamedTuple):
-    """Part of a record, counted from 0, with `end` excluded."""
+    """Part of a record of DNA.
+
+    Attributes:
+        record: The record's name.
+        start, end: Counted from 0, with `end` excluded.
+        name: What kind of feature it is; perhaps empty.
+
+    """
 
     record: str
     start: int

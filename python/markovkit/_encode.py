@@ -3,19 +3,14 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from markovkit import _pandas
-from markovkit._core import alphabet
+from markovkit import _core
 from markovkit._errors import InputError
-
-_BOOLEANS = (bool, np.bool_)
-_NUMBERS = (Real, Decimal, np.bool_)
 
 
 @dataclass
@@ -47,14 +42,24 @@ def is_masked(array: object) -> bool:
     return module is not None and isinstance(array, module.MaskedArray)
 
 
-def _missing_types() -> tuple[type, ...]:
-    masked = (type(np.ma.masked),) if "numpy.ma" in sys.modules else ()
-    return (type(None), *masked, *_pandas.missing_types())
+def missing_types() -> tuple[type, ...]:
+    """The types of None and of NumPy's and pandas' missing values."""
+    masked, pandas = sys.modules.get("numpy.ma"), sys.modules.get("pandas")
+    values = [None, masked and masked.masked, pandas and pandas.NA, pandas and pandas.NaT]
+    return tuple(map(type, values))
+
+
+def kind_of(kind: type) -> int:
+    """0 to 4 for the type of a missing, boolean, whole, real or text value; 5 for any other."""
+    decimal = sys.modules.get("decimal")
+    reals = (Real, decimal.Decimal) if decimal else Real
+    kinds = (missing_types(), (bool, np.bool_), Integral, reals, str, object)
+    return next(place for place, own in enumerate(kinds) if issubclass(kind, own))
 
 
 def is_scalar_type(kind: type) -> bool:
     """Whether values of this type are single observations."""
-    return issubclass(kind, (str, *_NUMBERS, *_missing_types()))
+    return kind is str or kind is float or kind_of(kind) < 5
 
 
 def plain_type(dtype: np.dtype[Any]) -> type:
@@ -77,46 +82,18 @@ def unmasked(array: Any) -> NDArray[Any]:
     return np.where(np.ma.getmaskarray(array), gap, values)
 
 
-def _numbers(items: list[Any], types: set[type], has_missing: bool) -> Prepared:
-    boolean = bool(types) and all(issubclass(kind, _BOOLEANS) for kind in types)
-    if not has_missing and all(issubclass(kind, Integral) for kind in types):
-        try:
-            return Prepared(np.array(items, np.int64), boolean=boolean)
-        except OverflowError:
-            pass  # Beyond 64 bits a number can still be a float.
-    return Prepared(np.array(items, np.float64), boolean=boolean)
-
-
-def _tokens(items: list[Any]) -> Prepared:
-    index: dict[Any, int] = dict.fromkeys(items, -1)
-    present = [token for token in index if token is not None and token == token]
-    codes, symbols = alphabet(present)
-    index.update(zip(present, codes, strict=True))
-    return Prepared(np.fromiter(map(index.__getitem__, items), np.int32, len(items)), symbols)
-
-
 def encode_items(items: list[Any]) -> Prepared:
     """A flat list of numbers or tokens, with any of the missing values among them."""
-    types = set(map(type, items))
-    if not all(map(is_scalar_type, types)):
-        at = next(at for at, item in enumerate(items) if not is_scalar_type(type(item)))
-        raise InputError(
-            f"value {at} is of type {type(items[at]).__name__}; "
-            "observations must be numbers or strings"
-        )
-    missing = types.intersection(_missing_types())
-    if missing - {type(None)}:
-        items = [None if type(item) in missing else item for item in items]
-    if any(issubclass(kind, str) for kind in types):
-        return _tokens(items)
-    return _numbers(items, types - missing, bool(missing))
+    values, symbols, boolean = _core.encode_items(items)
+    return Prepared(values, symbols, boolean=boolean)
 
 
 def encode_array(array: NDArray[Any]) -> Prepared:
     """An array of any type and layout. One that is plain already is not copied."""
     kind = array.dtype.kind
     if kind in "biuf":
-        return Prepared(np.require(array, plain_type(array.dtype), ["C", "A"]), boolean=kind == "b")
+        plain: NDArray[Any] = np.ascontiguousarray(array, plain_type(array.dtype))
+        return Prepared(plain if plain.flags.aligned else plain.copy(), boolean=kind == "b")
     if kind not in "OUST":
         raise InputError(f"observations must be numbers or strings, not {array.dtype}")
     prepared = encode_items((array.astype(str) if kind == "S" else array).ravel().tolist())

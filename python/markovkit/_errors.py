@@ -1,5 +1,7 @@
 """The package's exception and warnings."""
 
+import sys
+import warnings
 from contextvars import ContextVar
 
 QUIET = ContextVar("QUIET", default=False)
@@ -22,6 +24,15 @@ class ImpossiblePathWarning(UserWarning):
     """States chosen step by step form a path that the model cannot take."""
 
     __module__ = "markovkit"
+
+
+def warn(category: type[Warning], messages: list[str]) -> None:
+    """Raises each message as a warning about the line that called the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "markovkit":
+        frame, level = frame.f_back, level + 1
+    for message in () if QUIET.get() else messages:
+        warnings.warn(message, category, stacklevel=level)
 
 
 def missing_extra(module: str, library: str) -> ModuleNotFoundError:

@@ -71,14 +71,17 @@ def _source(frame: Any, name: str) -> str:
 
 def _column(frame: Any, name: str, kind: str) -> Floats:
     source = _source(frame, name)
-    labels = frame.columns.tolist()
-    if labels.count(source) != 1 and (source in labels or frame.index.name != source):
-        problem = "several columns" if source in labels else "no column"
-        raise InputError(f'{kind}: the frame has {problem} named "{source}"; it has {labels}')
-    values = frame[source] if source in labels else frame.index.to_series()
+    values = frame[source] if source in frame.columns else frame.index.to_series()
     if source == name:
         return _numbers(values, f'{kind} such as "{name}"')
     return _core.seasonal_values(name, _days(values))
+
+
+def _named_columns(frame: Any, names: list[str], kind: str) -> Floats:
+    labels, sources = frame.columns.tolist(), [_source(frame, name) for name in names]
+    in_index = None if frame.index.name in labels else frame.index.name
+    _pandas.require_columns(labels, (name for name in sources if name != in_index), f"{kind}: ")
+    return np.column_stack([_column(frame, name, kind) for name in names])
 
 
 def _join(pieces: list[Floats], names: list[str], kind: str) -> Table:
@@ -95,8 +98,7 @@ def _join(pieces: list[Floats], names: list[str], kind: str) -> Table:
 
 
 def _by_name(frames: list[Any], names: list[str], kind: str) -> Table:
-    pieces = [np.column_stack([_column(frame, name, kind) for name in names]) for frame in frames]
-    return _join(pieces, names, kind)
+    return _join([_named_columns(frame, names, kind) for frame in frames], names, kind)
 
 
 def convert(given: Any, remembered: list[str], kind: str) -> Table:
@@ -148,6 +150,8 @@ def separate(
             _check_indexes(frames, _pieces(value), kind)
             tables.append(convert(value, known, kind))
     if used:
+        for frame in frames:
+            _pandas.refuse_backwards(frame, used)
         rest = [frame.drop(columns=list(used - set(keep)), errors="ignore") for frame in frames]
         data = rest[0] if _is_frame(data) else rest
     return data, tables[0], tables[1]

@@ -28,8 +28,7 @@ def _encode(parts: list[Any], name: str, symbolic: bool) -> tuple[NDArray[np.flo
     """One column of all the sequences as numbers, or as codes with their symbols."""
     if all(map(_pandas.is_table, parts)):
         series = sys.modules["pandas"].concat(parts) if len(parts) > 1 else parts[0]
-        declared = _pandas.categories(series.array) if symbolic else None
-        column = Prepared(*declared) if declared else encode_array(_pandas.to_numpy(series))
+        column = _pandas.encode(series, symbolic)
     else:
         column = encode_array(np.concatenate([np.asarray(part, dtype=object) for part in parts]))
     values = column.values.astype(np.float64)

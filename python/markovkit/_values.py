@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from markovkit import _core
+
 _LINE_WIDTH = 88
 _SHOWN_ENTRIES = 64
 _SHOWN_ITEMS = 8
@@ -38,6 +40,11 @@ def show(cls: type, arguments: dict[str, object]) -> str:
 def build(cls: type, arguments: dict[str, object]) -> object:
     """What unpickling calls."""
     return cls(**arguments)
+
+
+def restore(function: str, *arguments: object) -> object:
+    """The same for a function of the extension, which cannot be pickled itself."""
+    return getattr(_core, function)(*arguments)
 
 
 def look_up(symbols: list[int | str], codes: NDArray[np.float64]) -> NDArray[Any]:

@@ -82,17 +82,34 @@ Any sample_missing(const HMM& model, const Call& call, Seed seed, Labels labels)
   return as_data(on_labelled(model, call, labels, fill), model, call, true);
 }
 
+/// Calls `visit(value)` for every value, in order.
+template <class Visit>
+void for_each_state(const Sequences& given, const Visit& visit) {
+  for (std::size_t sequence = 0; sequence < given.size(); ++sequence) {
+    std::visit(
+        [&](const auto* values) {
+          for (const auto value : std::span(values, given.length(sequence) * given.columns()))
+            visit(static_cast<double>(value));
+        },
+        given.values(sequence));
+  }
+}
+
 Any find_segments(const DataLike& path, const std::optional<ArrayLike>& lengths) {
   const Data read(path, lengths ? nb::handle(*lengths) : nb::handle(), {});
   const Sequences& data = read.sequences();
   if (data.coded() || data.columns() != 1)
     throw InputError("a path is one column of state numbers");
   auto states = Array<std::int32_t>::uninitialized({data.rows()});
-  for (std::size_t row = 0; row < data.rows(); ++row) {
-    const double state = data.at(row);
-    states[row] =
-        state == -1 ? -1 : static_cast<std::int32_t>(to_index(state, max_states - 1, "states"));
-  }
+  std::size_t row = 0;
+  for_each_state(data, [&](double state) {
+    if (row > 0 && state == states[row - 1])
+      states[row] = states[row - 1];
+    else
+      states[row] =
+          state == -1 ? -1 : static_cast<std::int32_t>(to_index(state, max_states - 1, "states"));
+    ++row;
+  });
   std::vector<double> runs;
   for_each_segment(states, data, [&](const Segment& run) {
     for (const std::size_t value : {run.sequence, run.start, run.end})
@@ -105,6 +122,24 @@ Any find_segments(const DataLike& path, const std::optional<ArrayLike>& lengths)
 }
 
 }  // namespace
+
+std::vector<std::int32_t> to_states(nb::handle states, const Sequences& data,
+                                    std::size_t state_count) {
+  const Data read(states, {}, {});
+  const Sequences& given = read.sequences();
+  if (given.coded()) throw InputError("states must be numbers, not names");
+  for (std::size_t sequence = 0; given.size() > 1 && sequence < given.size(); ++sequence) {
+    if (given.size() != data.size() ||
+        given.length(sequence) * given.columns() != data.length(sequence))
+      throw InputError("the states and the data differ in the number or lengths of sequences");
+  }
+  std::vector<std::int32_t> flat;
+  flat.reserve(data.rows());
+  for_each_state(given, [&](double state) {
+    flat.push_back(static_cast<std::int32_t>(to_index(state, state_count - 1, "states")));
+  });
+  return flat;
+}
 
 void bind_answers(nb::module_& module, nb::class_<HMM>& hmm) {
   module.def("find_segments", &find_segments, "path"_a, "lengths"_a.none());

@@ -29,13 +29,8 @@ nb::object imported(const char* module, const char* name) {
 }
 
 void warn(const char* category, const std::vector<std::string>& messages) {
-  if (messages.empty() || nb::cast<bool>(imported("markovkit._errors", "QUIET").attr("get")()))
-    return;
-  for (const std::string& message : messages) {
-    if (PyErr_WarnEx(imported("markovkit._errors", category).ptr(), message.c_str(), 1) != 0) {
-      throw nb::python_error();
-    }
-  }
+  if (!messages.empty())
+    imported("markovkit._errors", "warn")(imported("markovkit._errors", category), messages);
 }
 
 std::uint64_t to_count(nb::handle number, std::string_view name) {

@@ -8,6 +8,7 @@
 #include "markovkit/arima_results.hpp"
 #include "markovkit/correlation.hpp"
 #include "models.hpp"
+#include "names.hpp"
 #include "transform.hpp"
 #include "values.hpp"
 
@@ -83,17 +84,20 @@ void def_properties(nb::class_<ARIMA>& model) {
         [member](const ARIMA& self) { return frozen(Array<double>(self.parameters().*member)); },
         doc);
   };
-  const auto count = [&](const char* name, std::size_t ARIMAParameters::*member) {
-    model.def_prop_ro(name, [member](const ARIMA& self) { return self.parameters().*member; });
+  const auto count = [&](const char* name, std::size_t ARIMAParameters::*member, const char* doc) {
+    model.def_prop_ro(
+        name, [member](const ARIMA& self) { return self.parameters().*member; }, doc);
   };
   list("ar", &ARIMAParameters::ar, "The weights of earlier values.");
   list("ma", &ARIMAParameters::ma, "The weights of earlier noise, which carry a plus sign.");
   list("seasonal_ar", &ARIMAParameters::seasonal_ar, "The same as `ar`, a period apart.");
   list("seasonal_ma", &ARIMAParameters::seasonal_ma, "The same as `ma`, a period apart.");
   list("coefficients", &ARIMAParameters::coefficients, "One for each regressor.");
-  count("differences", &ARIMAParameters::differences);
-  count("seasonal_differences", &ARIMAParameters::seasonal_differences);
-  count("period", &ARIMAParameters::period);
+  count("differences", &ARIMAParameters::differences, "d: how often the series is differenced.");
+  count("seasonal_differences", &ARIMAParameters::seasonal_differences,
+        "D: the same, a period apart.");
+  count("period", &ARIMAParameters::period, "The rows in a season; 0 without one.");
+  def_names<column_list, regressor_list>(model);
   model.def_prop_ro("mean", &ARIMA::mean, "Of the differenced series; 0 if the model has none.")
       .def_prop_ro("has_mean", &ARIMA::has_mean, "Whether the mean is a parameter.")
       .def_prop_ro("variance", &ARIMA::variance, "Of the noise.")
@@ -102,15 +106,11 @@ void def_properties(nb::class_<ARIMA>& model) {
       .def_prop_ro(
           "seasonal", [](const ARIMA& self) { return to_tuple(self.seasonal()); },
           "(P, D, Q, period).")
-      .def_prop_ro("invertible", &ARIMA::invertible)
-      .def_prop_ro(
-          "columns", [](const ARIMA& self) { return self.names().columns; },
-          "The column that the model was fitted to, if it had a name.")
-      .def_prop_ro(
-          "regressors", [](const ARIMA& self) { return self.names().regressors; },
-          "The regressors' names, if they had any.")
-      .def_prop_ro("parameter_count", &ARIMA::parameter_count)
-      .def_prop_ro("parameter_names", &ARIMA::parameter_names)
+      .def_prop_ro("invertible", &ARIMA::invertible,
+                   "Whether the noise can be recovered from the past values.")
+      .def_prop_ro("parameter_count", &ARIMA::parameter_count, "The number of free parameters.")
+      .def_prop_ro("parameter_names", &ARIMA::parameter_names,
+                   "Every parameter by the name of its array and its index there.")
       .def_prop_ro(
           "parameter_values",
           [](const ARIMA& self) { return frozen(Array<double>(self.parameter_values())); },

@@ -6,6 +6,7 @@
 #include "common_verbs.hpp"
 #include "forecast.hpp"
 #include "models.hpp"
+#include "names.hpp"
 #include "transitions.hpp"
 #include "verb.hpp"
 
@@ -112,7 +113,7 @@ void bind_chain_parameters(nb::class_<MarkovChain>& chain) {
   using Self = const MarkovChain&;
   chain.def_prop_ro("order", &MarkovChain::order, "How many symbols the next one depends on.")
       .def_prop_ro("symbols", &symbols_of, "The M symbols.")
-      .def_prop_ro("columns", [](const MarkovChain& self) { return self.names().columns; })
+
       .def_prop_ro(
           "contexts", [](Self self) { return to_tuples(self.contexts()); },
           "The C contexts: for order 1 every symbol, and otherwise those seen or given.")
@@ -284,6 +285,7 @@ Args:
   chain.def("__init__", &construct, "transitions"_a, "symbols"_a = nb::none(), nb::kw_only(),
             "order"_a = nb::none(), "contexts"_a = nb::none(), "start"_a = nb::none());
   bind_chain_parameters(chain);
+  def_names<column_list>(chain);
   bind_verbs(chain);
   bind_analysis(chain);
   bind_model_file(chain);

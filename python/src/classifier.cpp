@@ -265,10 +265,20 @@ void def_classifier_parts(nb::class_<Classifier>& classifier) {
           },
           "classes"_a, "priors"_a, "models"_a, "features"_a = nb::none())
       .def_prop_ro("classes", &Classifier::classes, "In the order of the columns of results.")
-      .def_prop_ro("columns", [](const Classifier& self) { return self.names().columns; })
-      .def_prop_ro("by", [](const Classifier& self) { return self.names().by; })
-      .def_prop_ro("label", [](const Classifier& self) { return self.source().label; })
-      .def_prop_ro("priors", [](const Classifier& self) { return frozen(self.priors()); })
+      .def_prop_ro(
+          "columns", [](const Classifier& self) { return self.names().columns; },
+          "The names of the table columns that hold the observations, or none.")
+      .def_prop_ro(
+          "by", [](const Classifier& self) { return self.names().by; },
+          "The column that names each row's sequence, or an empty string.")
+      .def_prop_ro(
+          "label", [](const Classifier& self) { return self.source().label; },
+          "The column that holds each sequence's class, or an empty string.")
+      .def_prop_ro("parameter_count", &Classifier::parameter_count,
+                   "The number of free parameters.")
+      .def_prop_ro(
+          "priors", [](const Classifier& self) { return frozen(self.priors()); },
+          "The probability of each class before a sequence is seen.")
       .def_prop_ro("models", &Classifier::models, nb::rv_policy::copy, "An HMM for each class.")
       .def_prop_ro("features", &own_features,
                    "What is made of the data before the models read them.")

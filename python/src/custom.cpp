@@ -11,7 +11,6 @@
 #include "arguments.hpp"
 #include "arrays.hpp"
 #include "emission.hpp"
-#include "markovkit/model_file.hpp"
 
 namespace markovkit::python {
 namespace {
@@ -104,12 +103,6 @@ Floats array_named(nb::handle self, const std::string& name) {
   throw nb::attribute_error(("the emission has no attribute or parameter '" + name + "'").c_str());
 }
 
-bool has_code(const Emission& emission) {
-  const auto own = [](const EmissionPart& part) { return has_code(*part.emission); };
-  return dynamic_cast<const PythonEmission*>(&emission) != nullptr ||
-         std::ranges::any_of(emission.parts(), own);
-}
-
 constexpr const char* custom_doc = R"(A family of your own: subclass it and define `log_densities`.
 
     class Laplace(mk.CustomEmission):
@@ -147,21 +140,6 @@ void bind_custom(nb::module_& module) {
                    "The name of the class, which a model file keeps.")
       .def("__getattr__", &array_named, "name"_a)
       .def("__reduce__", [](nb::handle self) -> Any { return helper("reduced")(self); });
-}
-
-void bind_own_code(nb::class_<HMM>& hmm) {
-  hmm.def(
-         "with_emission",
-         [](const HMM& self, const std::shared_ptr<const Emission>& emission) {
-           return self.with_parameters(self.start(), self.transitions(), emission, self.end());
-         },
-         "emission"_a, "The same model with another emission of as many states and columns.")
-      .def("__reduce__", [](const HMM& self) -> Any {
-        const nb::object code =
-            has_code(self.emission()) ? nb::cast(self.shared_emission()) : nb::none();
-        return nb::object(
-            nb::make_tuple(helper("restored_model"), nb::make_tuple(to_json(self), code)));
-      });
 }
 
 }  // namespace markovkit::python

@@ -1,13 +1,15 @@
 #include "data.hpp"
 
-#include <nanobind/stl/pair.h>
-
 #include <algorithm>
+#include <array>
+#include <filesystem>
 #include <variant>
 
 #include "arguments.hpp"
 #include "arrays.hpp"
 #include "bindings.hpp"
+#include "items.hpp"
+#include "markovkit/frames.hpp"
 #include "markovkit/spelling.hpp"
 #include "markovkit/transform.hpp"
 
@@ -61,14 +63,20 @@ std::vector<std::size_t> symbolic_parts(const Known& known) {
   return places;
 }
 
-/// The code of each of some distinct tokens, and the symbols that the codes stand for.
-std::pair<std::vector<std::int32_t>, std::vector<Symbol>> alphabet(const SymbolsLike& tokens) {
-  const Sequences coded = Sequences::from_tokens(to_symbols(nb::handle(tokens)));
-  std::vector<std::int32_t> codes(coded.rows());
-  for (std::size_t row = 0; row < codes.size(); ++row) {
-    codes[row] = static_cast<std::int32_t>(coded.at(row));
-  }
-  return {std::move(codes), std::vector<Symbol>(coded.symbols().begin(), coded.symbols().end())};
+/// A string is a sequence of characters, which nobody means by the name of a data file. A model of
+/// text may be asked about such words, so for it the file must be there too.
+void refuse_file_name(std::string_view text, const Known& known) {
+  constexpr std::array<std::string_view, 12> endings = {".csv", ".tsv",     ".txt",  ".dat",
+                                                        ".gz",  ".npy",     ".fa",   ".fasta",
+                                                        ".fna", ".parquet", ".xlsx", ".json"};
+  const auto ends = [&](std::string_view ending) { return text.ends_with(ending); };
+  if (text.size() > 1024 || std::ranges::none_of(endings, ends)) return;
+  if (std::error_code unknown; !known.symbols.empty() && !std::filesystem::exists(text, unknown))
+    return;
+  throw InputError(
+      '"' + std::string(text) +
+      "\" looks like a file's name, but this call takes the data themselves: read the "
+      "file first, as with pandas.read_csv. To model these characters, pass list(data)");
 }
 
 }  // namespace
@@ -110,7 +118,10 @@ void Data::transform(const Known& known) {
 }
 
 void Data::read(nb::handle data, nb::handle lengths, const Known& known) {
-  if (!read_plain(data)) read_prepared(data, lengths.is_valid(), known);
+  if (nb::isinstance<nb::str>(data)) refuse_file_name(utf8(data), known);
+  const nb::object numbers = plain_numbers(data);
+  if (!read_plain(numbers.is_valid() ? nb::handle(numbers) : data))
+    read_prepared(data, lengths.is_valid(), known);
   if (lengths.is_valid()) cut(lengths);
 }
 
@@ -224,8 +235,17 @@ void bind_data(nb::module_& module) {
         return did_you_mean(word, known);
       },
       "word"_a, "known"_a, "The end of a message about a word that may be misspelt.");
-  module.def("alphabet", &alphabet, "tokens"_a,
-             "The code of each token, and the symbols that the codes stand for.");
+  module.def(
+      "times_run_backwards",
+      [](const ArrayLike& times) { return runs_backwards(to_array(times, "times")); }, "times"_a);
+  module.def(
+      "cells_run_backwards",
+      [](std::string_view name, const std::vector<std::string>& cells) {
+        return runs_backwards(name, cells);
+      },
+      "name"_a, "cells"_a);
+  module.def("named_as_label", &named_as_label, "name"_a);
+  bind_items(module);
 }
 
 }  // namespace markovkit::python

@@ -148,10 +148,11 @@ IntervalList annotate_dna(const DNAModel& model, const DNALike& data, std::strin
       without_gil([&] { return model.annotate(call.data, chosen, call.control); }));
 }
 
-DNADraw sample_dna(const DNAModel& model, const Whole& length, const std::optional<Whole>& seed) {
+DNADraw sample_dna(const DNAModel& model, const Whole& length, const std::optional<Whole>& seed,
+                   ThreadLimit threads) {
   const std::size_t count = to_count(length, "length");
   const std::optional<std::uint64_t> given_seed = to_optional_count(seed, "seed");
-  const Control control = to_control({});
+  const Control control = to_control(threads);
   Draw draw = without_gil([&] { return model.sample(count, given_seed, control); });
   std::string letters(count, 'N');
   std::ranges::transform(draw.observations, letters.begin(),
@@ -175,16 +176,21 @@ void bind_dna_attributes(nb::class_<DNAModel>& model) {
           "`probabilities` is N x contexts x 4, for all the `contexts` or only the 4^k longest.")
       .def_prop_ro("states", &DNAModel::states, "The number of states, N.")
       .def_prop_ro("order", &DNAModel::order, "How many bases before it a base depends on.")
-      .def_prop_ro("state_names", [](const DNAModel& self) { return self.names().states; })
-      .def_prop_ro("start", [](Self self) { return frozen(self.p->start(), self.h); })
-      .def_prop_ro("transitions",
-                   [](const DNAModel& self) { return frozen(self.transitions().dense()); })
+      .def_prop_ro(
+          "state_names", [](const DNAModel& self) { return self.names().states; },
+          "A name per state, or none.")
+      .def_prop_ro(
+          "start", [](Self self) { return frozen(self.p->start(), self.h); },
+          "The probability of each state at a record's first letter.")
+      .def_prop_ro(
+          "transitions", [](const DNAModel& self) { return frozen(self.transitions().dense()); },
+          "N x N, from a row's state to a column's.")
       .def_prop_ro(
           "probabilities", [](Self self) { return frozen(self.p->probabilities(), self.h); },
           "N x contexts x 4: those of A, C, G and T.")
       .def_prop_ro("contexts", &DNAModel::contexts,
                    R"("", "A", "C", "G", "T", "AA" and so on. The shorter serve a record's start.)")
-      .def_prop_ro("parameter_count", &DNAModel::parameter_count)
+      .def_prop_ro("parameter_count", &DNAModel::parameter_count, "The number of free parameters.")
       .def("__repr__", [](nb::handle self) {
         return show(self, {"order", "state_names", "transitions"});
       });
@@ -199,8 +205,8 @@ void bind_dna_verbs(nb::class_<DNAModel>& model) {
            "threads"_a = nb::none(), "log P(letters), in all or as an array with each record's.")
       .def("log_probability", &score_dna_path, "data"_a, "states"_a, nb::kw_only(),
            "threads"_a = nb::none(), "log P(letters, states), with states as a Path has them.")
-      .def("sample", &sample_dna, "length"_a, "seed"_a = nb::none(),
-           "Draws a string of bases. Without a seed they are fresh.");
+      .def("sample", &sample_dna, "length"_a, "seed"_a = nb::none(), nb::kw_only(),
+           "threads"_a = nb::none(), "Draws a string of bases. Without a seed they are fresh.");
   def_dna_rows(model, "filter", &DNAModel::filter, "T x N: P(state | the letters up to there).");
   def_dna_rows(model, "smooth", &DNAModel::smooth, "T x N: P(state | the whole record).");
   def_dna_path(model, "viterbi", &DNAModel::viterbi, "The most probable path.");

@@ -29,7 +29,5 @@ nb::typed<nb::dict, nb::str, Any> keywords(const Emission& emission);
 
 void bind_families(nb::module_& module);
 void bind_custom(nb::module_& module);
-/// `with_emission`, and pickling that keeps the code of a custom emission.
-void bind_own_code(nb::class_<HMM>& hmm);
 
 }  // namespace markovkit::python

@@ -36,11 +36,13 @@ void bind_audio(nb::module_& module) {
           },
           "samples"_a, "sample_rate"_a, "name"_a = Audio().name,
           "`samples` may have a column per channel, which are averaged.")
-      .def_prop_ro("samples",
-                   [](const Audio& self) {
-                     return frozen(std::vector<double>(self.samples.begin(), self.samples.end()));
-                   })
-      .def_ro("sample_rate", &Audio::sample_rate)
+      .def_prop_ro(
+          "samples",
+          [](const Audio& self) {
+            return frozen(std::vector<double>(self.samples.begin(), self.samples.end()));
+          },
+          "A copy of the one channel.")
+      .def_ro("sample_rate", &Audio::sample_rate, "Samples a second.")
       .def_ro("name", &Audio::name, "What messages and results call it.")
       .def(
           "resample",
@@ -101,7 +103,7 @@ void bind_speech_features(nb::module_& module) {
       .def_ro("window", &Self::window, "The length of a frame in seconds.")
       .def_ro("step", &Self::step, "The seconds from one frame to the next.")
       .def_ro("filters", &Self::filters, "The number of mel bands.")
-      .def_ro("coefficients", &Self::coefficients)
+      .def_ro("coefficients", &Self::coefficients, "The cepstral coefficients of a frame.")
       .def_ro("deltas", &Self::deltas, "1 appends the slopes, and 2 the slopes of those as well.")
       .def_ro("trim", &Self::trim, "Whether pauses are left out.")
       .def(

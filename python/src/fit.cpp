@@ -96,7 +96,7 @@ struct WithFitOptions {
               transforming(transform, chosen.known(options.symbols)), {covariates, regressors});
     call.place(device, device_memory);
     options.control = call.control;
-    refuse_wide(call.data);
+    refuse_doubtful(call.data);
     const Sequences given = known.weighted(call.data.sequences());
     if (!emission && regressors && call.data.boolean())
       options.emission = Family::logistic_regression;

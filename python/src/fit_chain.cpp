@@ -1,6 +1,8 @@
 #include "arrays.hpp"
 #include "chain.hpp"
+#include "labels.hpp"
 #include "models.hpp"
+#include "selection.hpp"
 #include "verb.hpp"
 
 namespace markovkit::python {
@@ -8,7 +10,6 @@ namespace {
 
 MARKOVKIT_ANNOTATED(TestResult, "markovkit._chain.ChainTest");
 MARKOVKIT_ANNOTATED(SelectionResult, "markovkit._chain.OrderSelection");
-MARKOVKIT_ANNOTATED(Orders, "collections.abc.Iterable[typing.SupportsIndex]");
 
 using Lengths = const std::optional<ArrayLike>&;
 using Threads = const std::optional<Whole>&;
@@ -17,13 +18,7 @@ using Threads = const std::optional<Whole>&;
 struct Symbols {
   Symbols(const DataLike& given, Lengths lengths, Lengths weights, std::span<const Symbol> declared)
       : data(given, lengths ? nb::handle(*lengths) : nb::handle(), {.symbols = declared}),
-        sequences(weighted(data.sequences(), weights)) {}
-
-  static Sequences weighted(const Sequences& data, Lengths weights) {
-    if (!weights) return data;
-    const Array<double> values = to_array(*weights, "weights");
-    return data.with_weights({values.begin(), values.end()});
-  }
+        sequences(Annotations({}, weights).weighted(data.sequences())) {}
 
   Data data;
   Sequences sequences;
@@ -70,33 +65,27 @@ Fit<MarkovChain> fit(const Sequences& data, ChainOptions& options, const Whole& 
 }
 
 Fit<MarkovChain> fit_again(const MarkovChain& model, const Call& call, Lengths weights) {
-  const Sequences data = Symbols::weighted(call.data.sequences(), weights);
+  const Sequences data = Annotations({}, weights).weighted(call.data.sequences());
   return run_fit([&] { return model.fit(data, call.control); });
 }
 
-TestResult to_python(const ChainTest& test) {
+TestResult chain_test(const ChainTest& test) {
   return imported("markovkit._chain", "ChainTest")(test.hypothesis, test.statistic, test.pearson,
                                                    test.degrees_of_freedom, test.p_value,
                                                    test.reliable, test.summary());
 }
 
 SelectionResult select(const Sequences& data, ChainOptions& fitting,
-                       const std::optional<Orders>& orders, std::string_view criterion,
+                       const std::optional<Sizes>& orders, std::string_view criterion,
                        double significance) {
   OrderOptions options = {.criterion = parse_order_criterion(criterion),
                           .significance = significance};
-  if (orders) {
-    if (!nb::isinstance<nb::iterable>(*orders)) {
-      throw InputError("orders must list the orders to compare, as range(4) does");
-    }
-    options.orders.clear();
-    for (const nb::handle order : *orders) options.orders.push_back(to_count(order, "orders"));
-  }
+  if (orders) options.orders = to_sizes(*orders, "orders");
   const OrderSelection selection = run_fit([&] { return select_chain(data, options, fitting); });
   nb::list rows;
   for (const OrderCandidate& row : selection.table) {
     rows.append(nb::make_tuple(row.order, row.parameter_count, row.log_likelihood, row.aic, row.bic,
-                               row.test ? nb::object(to_python(*row.test)) : nb::none()));
+                               row.test ? nb::object(chain_test(*row.test)) : nb::none()));
   }
   return imported("markovkit._chain", "order_selection")(
       rows, nb::cast(selection.best, nb::rv_policy::copy), criterion, selection.moves,
@@ -108,7 +97,8 @@ TestResult independence(const DataLike& data, const Whole& order, Lengths length
   const Symbols symbols(data, lengths, weights, {});
   const std::size_t against = to_count(order, "order");
   const Control control = to_control(threads);
-  return to_python(run_fit([&] { return test_independence(symbols.sequences, against, control); }));
+  return chain_test(
+      run_fit([&] { return test_independence(symbols.sequences, against, control); }));
 }
 
 TestResult homogeneity(const DataLike& data, const Whole& order,
@@ -118,7 +108,7 @@ TestResult homogeneity(const DataLike& data, const Whole& order,
   const HomogeneityOptions options = {to_count(order, "order"),
                                       to_optional_count(periods, "periods"), between_sequences,
                                       to_control(threads)};
-  return to_python(run_fit([&] { return test_homogeneity(symbols.sequences, options); }));
+  return chain_test(run_fit([&] { return test_homogeneity(symbols.sequences, options); }));
 }
 
 constexpr const char* fit_doc =

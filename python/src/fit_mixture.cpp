@@ -68,7 +68,7 @@ struct WithMixtureOptions {
                     transforming(transform, chosen.known(options.symbols)),
                     {std::optional<InputLike>(), regressors});
     options.control = call.control;
-    refuse_wide(call.data);
+    refuse_doubtful(call.data);
     if (!emission && call.data.boolean()) options.emission = Family::bernoulli;
     return Run(known.weighted(call.data.sequences()), options, components, own...);
   }
@@ -109,10 +109,11 @@ void bind_order_comparison(nb::module_& module) {
       std::tuple<Fit<Mixture>, Fit<HMM>, double, std::size_t, double, std::vector<std::string>>;
   using Self = OrderComparison;
   nb::class_<Self>(module, "OrderComparison", "A mixture against the HMM with as many states.")
-      .def_ro("mixture", &Self::mixture)
-      .def_ro("hmm", &Self::hmm)
+      .def_ro("mixture", &Self::mixture, "The mixture's fit.")
+      .def_ro("hmm", &Self::hmm, "The HMM's fit.")
       .def_ro("statistic", &Self::statistic, "Twice the HMM's gain in log-likelihood.")
-      .def_ro("degrees_of_freedom", &Self::degrees_of_freedom)
+      .def_ro("degrees_of_freedom", &Self::degrees_of_freedom,
+              "How many more free parameters the HMM has.")
       .def_ro("p_value", &Self::p_value,
               "Small if the order of the rows matters. NaN if a fit has not converged.")
       .def_ro("warnings", &Self::warnings, "What was also raised as FitWarning.")

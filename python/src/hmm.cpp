@@ -5,28 +5,15 @@
 #include "arguments.hpp"
 #include "arrays.hpp"
 #include "bindings.hpp"
-#include "emission.hpp"
+#include "hmm_pickle.hpp"
 #include "models.hpp"
+#include "names.hpp"
 #include "transform.hpp"
 #include "transitions.hpp"
 #include "values.hpp"
 
 namespace markovkit::python {
 namespace {
-
-using Strings = std::optional<std::vector<std::string>>;
-
-HMM with_names(const HMM& model, const Strings& states, const Strings& columns,
-               const std::optional<std::string>& by, const Strings& covariates,
-               const Strings& regressors) {
-  const Names& names = model.names();
-  return model.with_names({.states = states.value_or(names.states),
-                           .columns = columns.value_or(names.columns),
-                           .by = by.value_or(names.by),
-                           .covariates = covariates.value_or(names.covariates),
-                           .regressors = regressors.value_or(names.regressors),
-                           .transform = names.transform});
-}
 
 HMM build(nb::handle start, const Transitions& transitions,
           const std::shared_ptr<const Emission>& emission) {
@@ -54,12 +41,13 @@ void bind_construction(nb::class_<HMM>& hmm) {
   hmm.def(
          "__init__",
          [](HMM* self, const StartLike& start, const TransitionsLike& transitions,
-            const std::shared_ptr<const Emission>& emission, const Strings& state_names,
-            const Strings& columns, const std::optional<ArrayLike>& end, const Strings& covariates,
-            const Strings& regressors) {
+            const std::shared_ptr<const Emission>& emission, GivenNames state_names,
+            GivenNames columns, const std::optional<ArrayLike>& end, GivenNames covariates,
+            GivenNames regressors) {
            HMM model = build(start, to_transitions(transitions), emission);
            if (end) model = model.with_end(to_array(*end, "end"));
-           new (self) HMM(with_names(model, state_names, columns, {}, covariates, regressors));
+           new (self) HMM(renamed<state_list, column_list, covariate_list, regressor_list>(
+               model, {}, state_names, columns, covariates, regressors));
          },
          "start"_a, "transitions"_a, "emission"_a, nb::kw_only(), "state_names"_a = nb::none(),
          "columns"_a = nb::none(), "end"_a = nb::none(), "covariates"_a = nb::none(),
@@ -77,9 +65,12 @@ void bind_construction(nb::class_<HMM>& hmm) {
           "start"_a,
           "The model with another rule for its start: \"estimated\", \"stationary\", \"fixed\",\n"
           "or a vector to hold fixed.")
-      .def("with_names", &with_names, nb::kw_only(), "states"_a = nb::none(),
-           "columns"_a = nb::none(), "by"_a = nb::none(), "covariates"_a = nb::none(),
-           "regressors"_a = nb::none(), "The model with other names. Those left out are kept.");
+      .def(
+          "with_emission",
+          [](const HMM& self, const std::shared_ptr<const Emission>& emission) {
+            return self.with_parameters(self.start(), self.transitions(), emission, self.end());
+          },
+          "emission"_a, "The same model with another emission of as many states and columns.");
 }
 
 void bind_order(nb::class_<HMM>& hmm) {
@@ -123,21 +114,6 @@ void bind_attributes(nb::class_<HMM>& hmm) {
           "emission", [](const HMM& self) -> Any { return nb::cast(self.shared_emission()); },
           "The `Emission`, as its family's class.")
       .def_prop_ro("parameter_count", &HMM::parameter_count, "The number of free parameters.")
-      .def_prop_ro(
-          "state_names", [](const HMM& self) { return self.names().states; },
-          "A name per state, or none.")
-      .def_prop_ro(
-          "columns", [](const HMM& self) { return self.names().columns; },
-          "The names of the table columns that hold the observations, or none.")
-      .def_prop_ro(
-          "covariates", [](const HMM& self) { return self.names().covariates; },
-          "The names of the table columns that drive the transitions, or none.")
-      .def_prop_ro(
-          "regressors", [](const HMM& self) { return self.names().regressors; },
-          "The names of the table columns on which the emission's mean depends, or none.")
-      .def_prop_ro(
-          "by", [](const HMM& self) { return self.names().by; },
-          "The name of the table column that splits sequences, or an empty string.")
       .def(
           "stationary",
           [](const HMM& self) -> Floats {
@@ -165,7 +141,8 @@ of them. A model that remembers their names finds them in a DataFrame by itself.
 changes a bit of the result.)");
   bind_construction(hmm);
   bind_order(hmm);
-  bind_own_code(hmm);
+  bind_hmm_pickle(module, hmm);
+  def_names<state_list, column_list, covariate_list, regressor_list>(hmm);
   bind_attributes(hmm);
   bind_model_file(hmm);
   bind_transform(hmm);

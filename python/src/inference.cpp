@@ -1,6 +1,7 @@
 #include <cmath>
 #include <new>
 
+#include "answers.hpp"
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "common_verbs.hpp"
@@ -58,34 +59,9 @@ MirroredPath most_likely_states(const HMM& model, const Call& call, Labels label
   return path;
 }
 
-/// A state per row of `data`, from states in any form that data can take.
-std::vector<std::int32_t> flat_states(nb::handle states, const Sequences& data,
-                                      std::size_t state_count) {
-  const Data read(states, {}, {});
-  const Sequences& given = read.sequences();
-  if (given.coded()) throw InputError("states must be numbers, not names");
-  std::vector<std::int32_t> flat;
-  flat.reserve(data.rows());
-  for (std::size_t sequence = 0; sequence < given.size(); ++sequence) {
-    const std::size_t count = given.length(sequence) * given.columns();
-    if (given.size() > 1 && (given.size() != data.size() || count != data.length(sequence))) {
-      throw InputError("the states and the data differ in the number or lengths of sequences");
-    }
-    std::visit(
-        [&](const auto* values) {
-          for (const auto value : std::span(values, count)) {
-            flat.push_back(static_cast<std::int32_t>(
-                to_index(static_cast<double>(value), state_count - 1, "states")));
-          }
-        },
-        given.values(sequence));
-  }
-  return flat;
-}
-
 double log_probability(const HMM& model, const Call& call, const DataLike& states) {
   const Sequences& data = call.data.sequences();
-  const std::vector<std::int32_t> flat = flat_states(states, data, model.states());
+  const std::vector<std::int32_t> flat = to_states(states, data, model.states());
   return without_gil([&] { return model.log_probability(data, flat, call.control); });
 }
 

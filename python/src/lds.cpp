@@ -7,6 +7,7 @@
 #include "impute.hpp"
 #include "markovkit/lds_results.hpp"
 #include "models.hpp"
+#include "names.hpp"
 #include "rules.hpp"
 #include "transform.hpp"
 #include "values.hpp"
@@ -24,30 +25,28 @@ MARKOVKIT_ANNOTATED(DrawResult, "markovkit._core.Draw");
 using Model = LinearDynamicalSystem;
 template <class T>
 using Maybe = const std::optional<T>&;
-using Strings = Maybe<std::vector<std::string>>;
 
-constexpr std::array<std::pair<const char*, Array<double> LDSParameters::*>, 10> arrays = {
-    {{"transition", &LDSParameters::transition},
-     {"observation", &LDSParameters::observation},
-     {"transition_covariance", &LDSParameters::transition_covariance},
-     {"observation_covariance", &LDSParameters::observation_covariance},
-     {"initial_mean", &LDSParameters::initial_mean},
-     {"initial_covariance", &LDSParameters::initial_covariance},
-     {"transition_offset", &LDSParameters::transition_offset},
-     {"observation_offset", &LDSParameters::observation_offset},
-     {"covariate_effects", &LDSParameters::covariate_effects},
-     {"regressor_effects", &LDSParameters::regressor_effects}}};
+struct SystemArray {
+  const char* name;
+  Array<double> LDSParameters::*member;
+  const char* doc;
+};
+
+constexpr std::array<SystemArray, 10> arrays = {{
+    {"transition", &LDSParameters::transition, "N x N: takes a state to the next one's mean."},
+    {"observation", &LDSParameters::observation, "D x N: takes a state to its row's mean."},
+    {"transition_covariance", &LDSParameters::transition_covariance, "N x N, of a move's noise."},
+    {"observation_covariance", &LDSParameters::observation_covariance, "D x D, of a row's noise."},
+    {"initial_mean", &LDSParameters::initial_mean, "N, of the state at the first step."},
+    {"initial_covariance", &LDSParameters::initial_covariance, "N x N, of that state."},
+    {"transition_offset", &LDSParameters::transition_offset, "N, added at each move; or None."},
+    {"observation_offset", &LDSParameters::observation_offset, "D, added to each row; or None."},
+    {"covariate_effects", &LDSParameters::covariate_effects, "N x K, for K covariates; or None."},
+    {"regressor_effects", &LDSParameters::regressor_effects, "D x K, for K regressors; or None."},
+}};
 
 std::optional<InitialState> to_initial_state(Maybe<std::string> start) {
   return start ? std::optional(parse_initial_state(*start)) : std::nullopt;
-}
-
-Model with_names(const Model& model, Strings states, Strings columns, Maybe<std::string> by,
-                 Strings covariates, Strings regressors) {
-  const Names& own = model.names();
-  return model.with_names({states.value_or(own.states), columns.value_or(own.columns),
-                           by.value_or(own.by), covariates.value_or(own.covariates),
-                           regressors.value_or(own.regressors), own.transform});
 }
 
 void construct(Model* self, const ArrayLike& transition, const ArrayLike& observation,
@@ -55,34 +54,35 @@ void construct(Model* self, const ArrayLike& transition, const ArrayLike& observ
                Maybe<ArrayLike> initial_mean, Maybe<ArrayLike> initial_covariance,
                Maybe<ArrayLike> transition_offset, Maybe<ArrayLike> observation_offset,
                Maybe<ArrayLike> covariate_effects, Maybe<ArrayLike> regressor_effects,
-               Maybe<std::string> start, Maybe<std::vector<Whole>> diffuse, Strings diagonal,
-               Strings state_names, Strings columns, Strings covariates, Strings regressors) {
+               Maybe<std::string> start, Maybe<std::vector<Whole>> diffuse, GivenNames diagonal,
+               GivenNames state_names, GivenNames columns, GivenNames covariates,
+               GivenNames regressors) {
   const std::array<std::optional<ArrayLike>, arrays.size()> given = {
       transition,        observation,        transition_covariance, observation_covariance,
       initial_mean,      initial_covariance, transition_offset,     observation_offset,
       covariate_effects, regressor_effects};
   LDSParameters parameters;
   for (std::size_t k = 0; k < arrays.size(); ++k) {
-    if (given[k]) parameters.*arrays[k].second = to_values(*given[k], arrays[k].first);
+    if (given[k]) parameters.*arrays[k].member = to_values(*given[k], arrays[k].name);
   }
   parameters.start = to_initial_state(start);
   for (const Whole& state : diffuse.value_or(std::vector<Whole>()))
     parameters.diffuse.push_back(to_count(state, "a diffuse state"));
   if (diagonal) parameters.diagonal = *diagonal;
-  new (self) Model(
-      with_names(Model(std::move(parameters)), state_names, columns, {}, covariates, regressors));
+  new (self) Model(renamed<state_list, column_list, covariate_list, regressor_list>(
+      Model(std::move(parameters)), {}, state_names, columns, covariates, regressors));
 }
 
 nb::str show_model(nb::handle self) {
   Attributes names;
-  for (const auto& [name, member] : arrays) {
+  for (const auto& [name, member, doc] : arrays) {
     if (!nb::getattr(self, name).is_none()) names.push_back(name);
   }
   names.push_back("start");
   return show(self, names);
 }
 
-StatesResult to_python(StateEstimates states, const Model& model, const Data& data) {
+StatesResult mirrored_states(StateEstimates states, const Model& model, const Data& data) {
   // Pandas has no place for a matrix in each row.
   nb::object covariances = to_numpy(std::move(states.covariances));
   const std::string_view layout = data.layout_name();
@@ -94,8 +94,9 @@ StatesResult to_python(StateEstimates states, const Model& model, const Data& da
 
 template <StateEstimates (Model::*Pass)(const Sequences&, const Control&) const>
 StatesResult estimate(const Model& model, const Call& call) {
-  return to_python(without_gil([&] { return (model.*Pass)(call.data.sequences(), call.control); }),
-                   model, call.data);
+  return mirrored_states(
+      without_gil([&] { return (model.*Pass)(call.data.sequences(), call.control); }), model,
+      call.data);
 }
 
 DrawResult sample(const Model& model, Maybe<Whole> length, Maybe<Whole> seed,
@@ -131,7 +132,7 @@ Fit<Model> fit_anew(const DataLike& data, Maybe<Whole> dimensions, Maybe<std::st
                     Maybe<InputLike> regressors, TransformName transform, Maybe<ArrayLike> lengths,
                     Maybe<Whole> threads) {
   const Call call(data, lengths, threads, {}, transforming(transform), {covariates, regressors});
-  refuse_wide(call.data);
+  refuse_doubtful(call.data);
   const LDSOptions options = {
       to_optional_count(dimensions, "dimensions"),
       structure ? std::optional(parse_lds_structure(*structure)) : std::nullopt,
@@ -192,25 +193,29 @@ Args:
     weights: How much each sequence counts.)";
 
 void bind_attributes(nb::class_<Model>& model) {
-  for (const auto& [name, member] : arrays) {
-    model.def_prop_ro(name, [member = member](nb::pointer_and_handle<Model> self) -> Any {
-      const Array<double>& array = self.p->parameters().*member;
-      return array.empty() ? nb::none() : nb::object(frozen(array, self.h));
-    });
+  for (const auto& [name, member, doc] : arrays) {
+    model.def_prop_ro(
+        name,
+        [member = member](nb::pointer_and_handle<Model> self) -> Any {
+          const Array<double>& array = self.p->parameters().*member;
+          return array.empty() ? nb::none() : nb::object(frozen(array, self.h));
+        },
+        doc);
   }
-  for (const auto& [name, member] : {std::pair("state_names", &Names::states),
-                                     {"columns", &Names::columns},
-                                     {"covariates", &Names::covariates},
-                                     {"regressors", &Names::regressors}}) {
-    model.def_prop_ro(name, [member = member](const Model& self) { return self.names().*member; });
-  }
-  model.def_prop_ro("by", [](const Model& self) { return self.names().by; })
-      .def_prop_ro("dimensions", &Model::dimensions, "The number of states.")
-      .def_prop_ro("start", [](const Model& self) { return to_string(self.start()); })
-      .def_prop_ro("diffuse", [](const Model& self) { return self.parameters().diffuse; })
-      .def_prop_ro("diagonal", [](const Model& self) { return self.parameters().diagonal; })
-      .def_prop_ro("constraints",
-                   [](const Model& self) { return from_constraints(self.constraints()); })
+  def_names<state_list, column_list, covariate_list, regressor_list>(model);
+  model.def_prop_ro("dimensions", &Model::dimensions, "The number of states.")
+      .def_prop_ro(
+          "start", [](const Model& self) { return to_string(self.start()); },
+          R"(The rule for the first state: "estimated", "known", "stationary" or "diffuse".)")
+      .def_prop_ro(
+          "diffuse", [](const Model& self) { return self.parameters().diffuse; },
+          "The states that start diffuse.")
+      .def_prop_ro(
+          "diagonal", [](const Model& self) { return self.parameters().diagonal; },
+          "The names of the covariances that training keeps diagonal.")
+      .def_prop_ro(
+          "constraints", [](const Model& self) { return from_constraints(self.constraints()); },
+          "What training holds, under the key \"fixed\".")
       .def(
           "with_start",
           [](const Model& self, const std::string& start) {
@@ -224,9 +229,6 @@ void bind_attributes(nb::class_<Model>& model) {
           },
           nb::kw_only(), "fixed"_a = nb::none(),
           "The model with these fixed parts in place of its own.")
-      .def("with_names", &with_names, nb::kw_only(), "states"_a = nb::none(),
-           "columns"_a = nb::none(), "by"_a = nb::none(), "covariates"_a = nb::none(),
-           "regressors"_a = nb::none(), "The model with other names. Those left out are kept.")
       .def("__repr__", &show_model);
 }
 
@@ -272,7 +274,7 @@ StatesResult update(LDSFilter& filter, const DataLike& rows, Maybe<InputLike> co
   const std::array inputs = {boxed(covariates), boxed(regressors)};
   const Data data(single ? block : nb::object(rows), {}, known_to(model), {inputs[0], inputs[1]});
   StateEstimates states = filter.update(data.sequences(), to_control({}));
-  if (!single) return to_python(std::move(states), model, data);
+  if (!single) return mirrored_states(std::move(states), model, data);
   return imported("markovkit._results", "StateEstimates")(
       to_numpy(std::move(states.means))[nb::int_(0)],
       to_numpy(std::move(states.covariances))[nb::int_(0)]);
@@ -283,14 +285,14 @@ void bind_filter(nb::module_& module) {
   nb::class_<LDSFilter>(module, "LDSFilter",
                         "Filters one sequence as its rows arrive, in memory that does not grow.")
       .def(nb::init<Model>(), "model"_a)
-      .def("update", &update, "rows"_a.none(), nb::kw_only(), "covariates"_a = nb::none(),
+      .def("update", &update, "data"_a.none(), nb::kw_only(), "covariates"_a = nb::none(),
            "regressors"_a = nb::none(),
            "Takes the next row or rows, and returns their filtered states.")
       .def(
           "forecast",
           [](const LDSFilter& self, const Whole& steps, const Whole& paths, Maybe<Whole> seed,
              Maybe<InputLike> covariates, Maybe<InputLike> regressors) {
-            return python::to_python(
+            return to_python(
                 self.forecast({to_count(steps, "steps"), to_count(paths, "paths"),
                                to_optional_count(seed, "seed"),
                                to_inputs({covariates, regressors}, self.model().names())}));
@@ -299,12 +301,17 @@ void bind_filter(nb::module_& module) {
           "future_covariates"_a = nb::none(), "future_regressors"_a = nb::none(),
           "The rows that follow those taken so far.")
       .def("restart", &LDSFilter::restart, "Begins another sequence.")
-      .def_prop_ro("model", &LDSFilter::model, nb::rv_policy::copy)
+      .def_prop_ro("model", &LDSFilter::model, nb::rv_policy::copy,
+                   "The model that it filters with.")
       .def_prop_ro("steps", &LDSFilter::steps, "The rows of this sequence so far.")
       .def_prop_ro("log_likelihood", &LDSFilter::log_likelihood, "Of those rows.")
       .def("save", &LDSFilter::save, "path"_a,
            "Writes the model and the filter's memory atomically.")
       .def_static("load", &load_stream<LDSFilter>, "path"_a, "Resumes a filter that was saved.")
+      .def("to_json", &LDSFilter::to_json, "The text that `save` writes.")
+      .def_static(
+          "from_json", [](std::string_view text) { return stream_from_json<LDSFilter>(text); },
+          "text"_a, "Resumes a filter from that text.")
       .def("__getstate__", &LDSFilter::to_json)
       .def("__setstate__", [](LDSFilter* self, std::string_view text) {
         new (self) LDSFilter(stream_from_json<LDSFilter>(text));

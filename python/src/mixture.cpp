@@ -9,6 +9,7 @@
 #include "common_verbs.hpp"
 #include "forecast.hpp"
 #include "models.hpp"
+#include "names.hpp"
 #include "rules.hpp"
 #include "transform.hpp"
 #include "values.hpp"
@@ -16,20 +17,8 @@
 namespace markovkit::python {
 namespace {
 
-using NameList = std::optional<std::vector<std::string>>;
-
 MARKOVKIT_ANNOTATED(AssignedPath, "Path");
 MARKOVKIT_ANNOTATED(DrawnRows, "Draw");
-
-Mixture renamed_mixture(const Mixture& model, const NameList& states, const NameList& columns,
-                        const std::optional<std::string>& by, const NameList& regressors) {
-  const Names& old = model.names();
-  return model.with_names({.states = states.value_or(old.states),
-                           .columns = columns.value_or(old.columns),
-                           .by = by.value_or(old.by),
-                           .regressors = regressors.value_or(old.regressors),
-                           .transform = old.transform});
-}
 
 Any responsibilities(const Mixture& model, const Call& call) {
   auto rows =
@@ -66,17 +55,15 @@ void bind_mixture_changes(nb::class_<Mixture>& mixture) {
       .def(
           "__init__",
           [](Mixture* self, const ArrayLike& weights,
-             const std::shared_ptr<const Emission>& emission, const NameList& state_names,
-             const NameList& columns, const NameList& regressors) {
+             const std::shared_ptr<const Emission>& emission, GivenNames state_names,
+             GivenNames columns, GivenNames regressors) {
             const Mixture model(to_array(weights, "weights"), emission);
-            new (self) Mixture(renamed_mixture(model, state_names, columns, {}, regressors));
+            new (self) Mixture(renamed<state_list, column_list, regressor_list>(
+                model, {}, state_names, columns, regressors));
           },
           "weights"_a, "emission"_a, nb::kw_only(), "state_names"_a = nb::none(),
           "columns"_a = nb::none(), "regressors"_a = nb::none(),
           "`weights` holds K probabilities, and the emission has a state for each component.")
-      .def("with_names", &renamed_mixture, nb::kw_only(), "states"_a = nb::none(),
-           "columns"_a = nb::none(), "by"_a = nb::none(), "regressors"_a = nb::none(),
-           "The mixture with other names. Those left out are kept.")
       .def(
           "with_constraints",
           [](const Mixture& self, const std::optional<FixedLike>& fixed,
@@ -117,15 +104,16 @@ void bind_mixture_attributes(nb::class_<Mixture>& mixture) {
           "emission", [](const Mixture& self) -> Any { return nb::cast(self.shared_emission()); },
           "The components, as the states of an `Emission`.")
       .def_prop_ro("parameter_count", &Mixture::parameter_count, "The number of free parameters.")
-      .def_prop_ro("by", [](const Mixture& self) { return self.names().by; })
+      .def_prop_ro(
+          "constraints", [](const Mixture& self) { return from_constraints(self.constraints()); },
+          "The keywords of `with_constraints`, as a dict.")
+      .def_prop_ro(
+          "priors", [](const Mixture& self) { return from_priors(self.priors(), false); },
+          "The keywords of `with_priors`, as a dict.")
       .def("__repr__", [](nb::handle self) {
         return show(self, {"weights", "emission"});
       });
-  for (const auto& [name, list] :
-       {std::pair("state_names", &Names::states), std::pair("columns", &Names::columns),
-        std::pair("regressors", &Names::regressors)}) {
-    mixture.def_prop_ro(name, [list = list](const Mixture& self) { return self.names().*list; });
-  }
+  def_names<state_list, column_list, regressor_list>(mixture);
 }
 
 void bind_mixture_verbs(nb::class_<Mixture>& mixture) {

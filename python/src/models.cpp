@@ -2,6 +2,7 @@
 
 #include "arrays.hpp"
 #include "bindings.hpp"
+#include "markovkit/frames.hpp"
 #include "progress.hpp"
 #include "values.hpp"
 
@@ -57,7 +58,7 @@ void bind_report(nb::module_& module) {
       .def_ro("stage", &KeptProgress::stage, R"(Such as "searching" or "training".)")
       .def_ro("iteration", &KeptProgress::iteration, "Steps done in this stage.")
       .def_ro("max_iterations", &KeptProgress::max_iterations, "The most that the stage can take.")
-      .def_ro("log_likelihood", &KeptProgress::log_likelihood)
+      .def_ro("log_likelihood", &KeptProgress::log_likelihood, "Of the best model so far.")
       .def("__repr__", [](nb::handle self) {
         return show(self, {"stage", "iteration", "max_iterations", "log_likelihood"});
       });
@@ -69,7 +70,7 @@ std::vector<ModelCaster>& model_casters() {
   return casters;
 }
 
-Any to_python(const AnyModel& model) {
+Any in_own_class(const AnyModel& model) {
   for (const ModelCaster caster : model_casters()) {
     if (nb::object own = caster(model); own.is_valid()) return own;
   }
@@ -146,8 +147,14 @@ ProgressCallback to_progress(const std::optional<Callback>& callback) {
   };
 }
 
-void refuse_wide(const Data& data) {
+void refuse_doubtful(const Data& data) {
   const Sequences& table = data.sequences();
+  for (const std::string& name : table.column_names()) {
+    if (table.columns() == 1 || !named_as_label(name)) continue;
+    throw InputError("the column \"" + name +
+                     "\" would be modelled as an observation; select the observations, as in "
+                     "frame[[...]], or rename it if it is one");
+  }
   if (!data.bare() || table.columns() <= table.rows()) return;
   throw InputError("the data are " + to_string(Shape{table.rows(), table.columns()}) +
                    ", with more columns than rows. If time runs along the columns, pass data.T; "
@@ -160,7 +167,7 @@ void bind_models(nb::module_& module) {
   module.def(
       "load",
       [](const std::filesystem::path& path) {
-        return to_python(without_gil([&] { return load_any(path); }));
+        return in_own_class(without_gil([&] { return load_any(path); }));
       },
       "path"_a,
       "Reads a model file of any kind, running no code. Raises InputError if it is missing or\n"
@@ -168,7 +175,7 @@ void bind_models(nb::module_& module) {
   module.def(
       "from_json",
       [](std::string_view text) {
-        return to_python(without_gil([&] { return any_from_json(text); }));
+        return in_own_class(without_gil([&] { return any_from_json(text); }));
       },
       "text"_a, "Reads the text of a model file.");
 }

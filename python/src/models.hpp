@@ -89,7 +89,7 @@ auto run_fit(const Work& work) {
 }
 
 /// Without a model to compare with, a table that is wider than long has likely been laid on its
-/// side.
-void refuse_wide(const Data& data);
+/// side, and a column named like "year" or "id" has likely been left in by mistake.
+void refuse_doubtful(const Data& data);
 
 }  // namespace markovkit::python

@@ -7,7 +7,6 @@
 #include "forecast.hpp"
 #include "markovkit/network.hpp"
 #include "markovkit/score_gradient.hpp"
-#include "markovkit/spelling.hpp"
 #include "models.hpp"
 
 namespace markovkit::python {
@@ -146,7 +145,7 @@ void bind_rows(nb::module_& module) {
                        std::size_t column) { return self.sequences().where(row, column); })
       .def("mirror", [](const Data& self, const Any& rows,
                         const Texts& labels) { return self.mirror(rows, labels); })
-      .def("refuse_wide", &refuse_wide)
+      .def("refuse_doubtful", &refuse_doubtful)
       .def(
           "arrange",
           [](const Data& self, Forecast law, const std::optional<ArrayLike>& paths) {
@@ -211,8 +210,6 @@ void bind_network(nb::module_& module) {
 void bind_neural(nb::module_& module) {
   module.def("score_gradient", &gradient_of_scores, "model"_a, "scores"_a, "weights"_a,
              "threads"_a.none());
-  module.def("suggestion",
-             [](std::string_view word, const Texts& known) { return did_you_mean(word, known); });
   bind_forecasts(module);
   bind_rows(module);
   bind_network(module);

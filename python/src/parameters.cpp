@@ -13,11 +13,11 @@
 namespace markovkit::python {
 namespace {
 
-constexpr std::array<std::pair<const char*, double Estimate::*>, 4> numbers = {
-    {{"value", &Estimate::value},
-     {"standard_error", &Estimate::standard_error},
-     {"lower", &Estimate::lower},
-     {"upper", &Estimate::upper}}};
+constexpr std::array<std::tuple<const char*, double Estimate::*, const char*>, 4> numbers = {
+    {{"value", &Estimate::value, "The estimate itself."},
+     {"standard_error", &Estimate::standard_error, "On the parameter's own scale."},
+     {"lower", &Estimate::lower, "The lower end of the interval."},
+     {"upper", &Estimate::upper, "The upper end of the interval."}}};
 
 void bind_estimate(nb::module_& module) {
   using State = std::tuple<std::string, double, double, double, double, int>;
@@ -25,8 +25,8 @@ void bind_estimate(nb::module_& module) {
       module, "Estimate",
       "A parameter with its standard error and interval, which are NaN unless\n"
       "the status is \"estimated\".");
-  for (const auto& [name, member] : numbers) estimate.def_ro(name, member);
-  estimate.def_ro("name", &Estimate::name)
+  for (const auto& [name, member, doc] : numbers) estimate.def_ro(name, member, doc);
+  estimate.def_ro("name", &Estimate::name, "Such as \"means[0]\".")
       .def_prop_ro(
           "status", [](const Estimate& self) { return to_string(self.status); },
           R"("estimated", "fixed", "boundary", "floor" or "undetermined".)")
@@ -55,7 +55,7 @@ nb::dict table_of(const StandardErrors& errors) {
   }
   nb::dict table;
   table["name"] = names;
-  for (const auto& [name, member] : numbers) {
+  for (const auto& [name, member, doc] : numbers) {
     auto column = Array<double>::uninitialized({errors.estimates.size()});
     std::ranges::transform(errors.estimates, column.begin(), member);
     table[name] = to_numpy(std::move(column));

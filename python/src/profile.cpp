@@ -156,10 +156,12 @@ void bind_profile_parameters(nb::class_<Profile>& profile) {
   profile.def_prop_ro("length", &Profile::length, "M, the number of positions.")
       .def_prop_ro("consensus", &Profile::consensus, "Well-conserved residues are in upper case.")
       .def_prop_ro("relative_entropy", &Profile::relative_entropy, "The mean, in bits a position.")
-      .def_prop_ro("alphabet",
-                   [](const Profile& self) { return to_string(self.parameters().alphabet); })
-      .def_prop_ro("residues",
-                   [](const Profile& self) { return residues_of(self.parameters().alphabet); })
+      .def_prop_ro(
+          "alphabet", [](const Profile& self) { return to_string(self.parameters().alphabet); },
+          R"("protein", "dna" or "rna".)")
+      .def_prop_ro(
+          "residues", [](const Profile& self) { return residues_of(self.parameters().alphabet); },
+          "The K letters, in the order of the columns of `matches`.")
       .def("to_hmmer", &to_hmmer, "HMMER3 text, which `save` writes to a name that ends in .hmm.")
       .def("__repr__", [](const Profile& self) {
         return nb::str("Profile(name={!r}, alphabet={!r}, length={})")

@@ -35,22 +35,6 @@ nb::object from_values(const Array<double>& values) {
   return values.size() == 1 ? nb::float_(values[0]) : nb::object(frozen(Array<double>(values)));
 }
 
-nb::dict priors_of(const HMM& model) {
-  nb::dict dirichlet;
-  nb::dict conjugate;
-  for (const auto& [name, concentration] : model.priors().dirichlet) {
-    dirichlet[name.c_str()] = from_values(concentration);
-  }
-  for (const auto& [name, value, weight] : model.priors().conjugate) {
-    conjugate[name.c_str()] = nb::make_tuple(from_values(value), weight);
-  }
-  nb::dict all;
-  all["dirichlet"] = dirichlet;
-  all["sticky"] = model.priors().sticky;
-  all["conjugate"] = conjugate;
-  return all;
-}
-
 constexpr const char* constraints_doc =
     R"(The model with these constraints in place of its own, and with parameters that meet them.
 
@@ -83,6 +67,20 @@ nb::dict from_constraints(const Constraints& constraints) {
   nb::dict all;
   all["fixed"] = fixed;
   all["tied"] = constraints.tied;
+  return all;
+}
+
+nb::dict from_priors(const Priors& priors, bool sticky) {
+  nb::dict dirichlet;
+  nb::dict conjugate;
+  for (const auto& [name, concentration] : priors.dirichlet)
+    dirichlet[name.c_str()] = from_values(concentration);
+  for (const auto& [name, value, weight] : priors.conjugate)
+    conjugate[name.c_str()] = nb::make_tuple(from_values(value), weight);
+  nb::dict all;
+  all["dirichlet"] = dirichlet;
+  if (sticky) all["sticky"] = priors.sticky;
+  all["conjugate"] = conjugate;
   return all;
 }
 
@@ -152,7 +150,9 @@ void bind_rules(nb::class_<HMM>& hmm) {
       .def_prop_ro(
           "constraints", [](const HMM& self) { return from_constraints(self.constraints()); },
           "The keywords of `with_constraints`, as a dict.")
-      .def_prop_ro("priors", &priors_of, "The keywords of `with_priors`, as a dict.")
+      .def_prop_ro(
+          "priors", [](const HMM& self) { return from_priors(self.priors(), true); },
+          "The keywords of `with_priors`, as a dict.")
       .def("log_prior", &HMM::log_prior,
            "What training adds to the log-likelihood: the log of the priors, up to a constant.");
 }

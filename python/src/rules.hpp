@@ -21,6 +21,8 @@ Array<double> to_values(nb::handle value, const std::string& name);
 
 /// A dict of "fixed" and "tied".
 nb::dict from_constraints(const Constraints& constraints);
+/// A dict of "dirichlet" and "conjugate", and of "sticky" if the model has transitions.
+nb::dict from_priors(const Priors& priors, bool sticky);
 /// Nothing if every keyword was left out.
 std::optional<Constraints> to_constraints(const std::optional<FixedLike>& fixed,
                                           const std::optional<TiedLike>& tied);

@@ -6,18 +6,6 @@ namespace {
 /// An iterable may have no end.
 constexpr std::size_t most_sizes = 10000;
 
-std::vector<std::size_t> to_sizes(nb::handle sizes, const std::string& name) {
-  if (!nb::isinstance<nb::iterable>(sizes))
-    throw InputError(name + " must hold the numbers to try, such as range(1, 6)");
-  std::vector<std::size_t> all;
-  for (const nb::handle size : sizes) {
-    if (all.size() == most_sizes)
-      throw InputError(name + " holds more than " + std::to_string(most_sizes) + " numbers");
-    all.push_back(to_count(size, name));
-  }
-  return all;
-}
-
 nb::object table_of(const SelectionReport& report) {
   nb::dict columns;
   const auto add = [&](const char* name, auto member) {
@@ -38,6 +26,18 @@ nb::object table_of(const SelectionReport& report) {
 }
 
 }  // namespace
+
+std::vector<std::size_t> to_sizes(nb::handle sizes, const std::string& name) {
+  if (!nb::isinstance<nb::iterable>(sizes))
+    throw InputError(name + " must hold the numbers to try, such as range(1, 6)");
+  std::vector<std::size_t> all;
+  for (const nb::handle size : sizes) {
+    if (all.size() == most_sizes)
+      throw InputError(name + " holds more than " + std::to_string(most_sizes) + " numbers");
+    all.push_back(to_count(size, name));
+  }
+  return all;
+}
 
 SelectOptions to_select_options(const std::optional<Sizes>& sizes, const std::string& name,
                                 const std::string& criterion, const std::optional<Whole>& folds) {

@@ -9,6 +9,7 @@ MARKOVKIT_ANNOTATED(Sizes, "collections.abc.Iterable[typing.SupportsIndex]");
 MARKOVKIT_ANNOTATED(HMMSelection, "markovkit._results.Selection[HMMFit]");
 
 /// `name` is that of the argument which holds the sizes.
+std::vector<std::size_t> to_sizes(nb::handle sizes, const std::string& name);
 SelectOptions to_select_options(const std::optional<Sizes>& sizes, const std::string& name,
                                 const std::string& criterion, const std::optional<Whole>& folds);
 

@@ -1,8 +1,10 @@
 #include "markovkit/switching_results.hpp"
 
+#include "answers.hpp"
 #include "common_verbs.hpp"
 #include "forecast.hpp"
 #include "models.hpp"
+#include "names.hpp"
 #include "switching.hpp"
 #include "transform.hpp"
 #include "transitions.hpp"
@@ -20,7 +22,6 @@ MARKOVKIT_ANNOTATED(DrawResult, "Draw");
 
 using Model = SwitchingAutoregression;
 using Values = const std::optional<ArrayLike>&;
-using Strings = const std::optional<std::vector<std::string>>&;
 using Parts = const std::optional<std::variant<std::string, std::vector<std::string>>>&;
 using Count = const std::optional<Whole>&;
 using Given = const std::optional<InputLike>&;
@@ -29,14 +30,6 @@ std::optional<std::vector<std::string>> listed(Parts parts) {
   if (!parts) return {};
   if (const auto* one = std::get_if<std::string>(&*parts)) return std::vector{*one};
   return std::get<std::vector<std::string>>(*parts);
-}
-
-Model with_names(const Model& model, Strings states, Strings columns,
-                 const std::optional<std::string>& by, Strings covariates, Strings regressors) {
-  const Names& names = model.names();
-  return model.with_names({states.value_or(names.states), columns.value_or(names.columns),
-                           by.value_or(names.by), covariates.value_or(names.covariates),
-                           regressors.value_or(names.regressors), names.transform});
 }
 
 void construct(Model* self, const TransitionsLike& transitions, Values means, Values intercepts,
@@ -97,26 +90,13 @@ void bind_attributes(nb::class_<Model>& model_class) {
       .def_prop_ro("covariances", getter(&P::covariances),
                    "N x D x D, of the errors. None for one column.")
       .def_prop_ro("parameter_count", &Model::parameter_count, "The number of free parameters.")
-      .def_prop_ro(
-          "by", [](const Model& self) { return self.names().by; },
-          "The column that splits sequences, or an empty string.")
-      .def("with_names", &with_names, nb::kw_only(), "states"_a = nb::none(),
-           "columns"_a = nb::none(), "by"_a = nb::none(), "covariates"_a = nb::none(),
-           "regressors"_a = nb::none(), "The model with other names. Those left out are kept.")
       .def("__repr__", [](nb::handle self) {
         Attributes names = {"transitions",  "means",     "intercepts",  "ar",
                             "coefficients", "variances", "covariances", "switching"};
         std::erase_if(names, [&](const char* name) { return nb::getattr(self, name).is_none(); });
         return show(self, names);
       });
-  for (const auto& [name, member] : {std::pair("state_names", &Names::states),
-                                     {"columns", &Names::columns},
-                                     {"covariates", &Names::covariates},
-                                     {"regressors", &Names::regressors}}) {
-    model_class.def_prop_ro(
-        name, [own = member](const Model& self) { return self.names().*own; },
-        "The names that the model remembers, or none.");
-  }
+  def_names<state_list, column_list, covariate_list, regressor_list>(model_class);
 }
 
 template <Array<double> (Model::*Pass)(const Sequences&, const Control&) const>
@@ -132,12 +112,18 @@ PathResult decode(const Model& model, const Call& call) {
                                              path.log_probability, path.log_probabilities);
 }
 
-DrawResult sample(const Model& model, Count length, Count seed, Given covariates,
-                  Given regressors) {
+double regimes_log_probability(const Model& model, const Call& call, const DataLike& states) {
+  const Sequences& data = call.data.sequences();
+  const std::vector<std::int32_t> flat = to_states(states, data, model.states());
+  return without_gil([&] { return model.log_probability(data, flat, call.control); });
+}
+
+DrawResult sample(const Model& model, Count length, Count seed, Given covariates, Given regressors,
+                  Count threads) {
   const Inputs inputs = to_inputs({covariates, regressors}, model.names());
   const std::size_t rows = to_optional_count(length, "length").value_or(rows_of(inputs));
   const std::optional<std::uint64_t> given_seed = to_optional_count(seed, "seed");
-  const Control control = to_control({});
+  const Control control = to_control(threads);
   Draw draw = without_gil([&] { return model.sample(inputs, rows, given_seed, control); });
   return imported("markovkit._core", "Draw")(to_numpy(std::move(draw.observations)),
                                              to_numpy(std::move(draw.states)));
@@ -158,7 +144,7 @@ Fit<Model> fit(const DataLike& data, const Whole& states, const Whole& lags,
                const std::optional<Callback>& progress, TransformName transform, Values lengths,
                Count threads) {
   const Call call(data, lengths, threads, {}, transforming(transform), {covariates, regressors});
-  refuse_wide(call.data);
+  refuse_doubtful(call.data);
   const SwitchingOptions options = {
       to_count(states, "states"),
       to_count(lags, "lags"),
@@ -185,6 +171,9 @@ void bind_verbs(nb::class_<Model>& model_class) {
   def_verb(model_class, "most_likely_states", &decode<&Model::most_likely_states>,
            "The most probable regime of each row on its own, given the whole sequence.",
            nb::kw_only());
+  def_verb(model_class, "log_probability", &regimes_log_probability,
+           "log P(observations, states), where `states` has a regime for each row.", "states"_a,
+           nb::kw_only());
   def_forecasts(model_class);
   def_residuals(model_class, "Pseudo-residuals of the one-step forecasts, with their checks.");
   def_standard_errors(model_class);
@@ -194,6 +183,7 @@ void bind_verbs(nb::class_<Model>& model_class) {
            "progress"_a = nb::none(), "weights"_a = nb::none());
   model_class.def("sample", &sample, "length"_a = nb::none(), "seed"_a = nb::none(), nb::kw_only(),
                   "covariates"_a = nb::none(), "regressors"_a = nb::none(),
+                  "threads"_a = nb::none(),
                   "Draws one sequence, after a burn-in. Without a seed the values are fresh.");
 }
 

@@ -178,7 +178,9 @@ void bind_corpus(nb::module_& module) {
       .def_prop_ro(
           "tags", [](const Corpus& self) { return text_lists(self, self.tags()); },
           "The same for their tags, which are empty where unknown.")
-      .def_prop_ro("column", [](const Corpus& self) { return to_string(self.column()); })
+      .def_prop_ro(
+          "column", [](const Corpus& self) { return to_string(self.column()); },
+          R"(Which tags these are: "upos" or "xpos".)")
       .def("__reduce__",
            [](nb::handle self) {
              return reduce(self, {"words", "tags", "column"});
@@ -204,8 +206,8 @@ void bind_tag_score(nb::module_& module) {
       .def_prop_ro("accuracy", &TagScore::accuracy, "From 0 to 1.")
       .def_prop_ro("unknown_accuracy", &TagScore::unknown_accuracy,
                    "Among the words that training did not see; NaN if there are none.")
-      .def_ro("words", &TagScore::words)
-      .def_ro("unknown_words", &TagScore::unknown_words)
+      .def_ro("words", &TagScore::words, "How many words had a known tag to compare with.")
+      .def_ro("unknown_words", &TagScore::unknown_words, "How many of those training did not see.")
       .def("__getstate__",
            [](const TagScore& self) {
              return State(self.words, self.correct, self.unknown_words, self.unknown_correct);
@@ -236,7 +238,9 @@ void bind_tagger(nb::module_& module) {
   bind_tag_score(module);
   nb::class_<Tagger> tagger(module, "Tagger", "A second-order HMM of tags and words. Immutable.");
   tagger.def_prop_ro("tags", &Tagger::tags, "Those that training saw, in sorted order.")
-      .def_prop_ro("column", [](const Tagger& self) { return to_string(self.column()); })
+      .def_prop_ro(
+          "column", [](const Tagger& self) { return to_string(self.column()); },
+          R"(Which tags it learned: "upos" or "xpos".)")
       .def("knows", &Tagger::knows, "word"_a, "Whether training saw the word, in this letter case.")
       .def("tag", &tag_words, "words"_a, nb::kw_only(), "threads"_a = nb::none(),
            "The most probable tags of a list of words, or a list for each of many sentences.")

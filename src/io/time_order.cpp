@@ -9,6 +9,7 @@
 #include "core/numbers.hpp"
 #include "io/columns.hpp"
 #include "io/dates.hpp"
+#include "markovkit/frames.hpp"
 
 namespace markovkit::detail {
 namespace {
@@ -155,3 +156,39 @@ void put_oldest_first(TableSource& source, std::span<const std::size_t> lengths,
 }
 
 }  // namespace markovkit::detail
+
+namespace markovkit {
+
+bool runs_backwards(std::span<const double> times) {
+  return detail::Steps(times).mostly_back();
+}
+
+bool runs_backwards(std::string_view name, std::span<const std::string> cells) {
+  const auto steps_of = [&](const auto& read) {
+    std::vector<double> times(cells.size());
+    for (std::size_t row = 0; row < times.size(); ++row)
+      times[row] = read(cells[row]).value_or(detail::missing);
+    return detail::Steps(times);
+  };
+  if (std::cmp_less_equal(2 * std::ranges::count_if(cells, detail::resembles_date), cells.size())) {
+    return detail::named_as_date(name) &&
+           steps_of([](std::string_view cell) { return detail::parse_number(cell); }).mostly_back();
+  }
+  // Of the two readings, the one that takes more steps in one direction is right.
+  std::size_t longest = 0;
+  bool backwards = false;
+  for (const DateOrder order : {DateOrder::day_first, DateOrder::month_first}) {
+    const detail::Steps steps =
+        steps_of([order](std::string_view cell) { return detail::parse_date(cell, order); });
+    const std::size_t length = std::max(steps.forward, steps.back);
+    if (length >= longest) backwards = steps.mostly_back() || (length == longest && backwards);
+    longest = std::max(longest, length);
+  }
+  return backwards;
+}
+
+bool named_as_label(std::string_view name) {
+  return detail::named_as_date(name) || detail::named_as_identifier(name);
+}
+
+}  // namespace markovkit

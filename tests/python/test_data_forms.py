@@ -7,6 +7,8 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import markovkit as mk
@@ -123,6 +125,38 @@ def test_symbols_of_any_type_score_the_same(data):
 def test_a_missing_symbol_is_summed_over(data):
     total = np.logaddexp.reduce([letters().log_likelihood(f"c{s}a") for s in "abc"])
     assert letters().log_likelihood(data) == pytest.approx(total)
+
+
+@pytest.mark.parametrize("dtype", ["string[pyarrow]", "large_string[pyarrow]"])
+def test_arrow_strings_are_strings(dtype):
+    pytest.importorskip("pyarrow")
+    for words in (["c", None, "a", "c"], list("cab"), [None, None]):
+        series = pd.concat([pd.Series(words, dtype=dtype)] * 2)
+        assert letters().log_likelihood(series) == letters().log_likelihood(words * 2)
+    assert mk.fit_chain(pd.Series(list("cabcab"), dtype=dtype)).model.symbols == list("abc")
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(st.none() | st.booleans() | st.integers(-(2**70), 2**70) | st.floats(-9, 9)))
+def test_a_list_of_any_numbers_is_their_array(items):
+    for values in ([1, *items], [np.int8(1), *items]):
+        assert levels().log_likelihood(values) == levels().log_likelihood(np.array(values, float))
+
+
+@pytest.mark.parametrize("least", [7, 2**31, 2**53, 2**63 - 2000, -(2**62)])
+def test_whole_symbols_in_a_list_keep_every_digit(least):
+    symbols = [least, least + 1, least + 2]
+    assert letters(symbols).log_likelihood(symbols[::-1]) == letters().log_likelihood("cba")
+
+
+def test_a_long_frame_of_mixed_types_is_its_numbers():
+    rows = np.tile(TABLE, (50, 1))
+    rows[7] = np.nan
+    frame = pd.DataFrame(rows).astype({0: object, 1: "Int64"})
+    assert pairs().log_likelihood(frame) == pairs().log_likelihood(rows)
+    frame.loc[150, 0] = "n/a"
+    with pytest.raises(mk.InputError, match="column \"0\" holds 'n/a'"):
+        pairs().log_likelihood(frame)
 
 
 def test_no_string_is_missing():

@@ -205,7 +205,6 @@ def test_a_long_filter_draws_the_same_on_any_number_of_threads():
     assert model.report(x).html() == model.report(x, views=views, threads=1).html()
 
 
-@pytest.mark.filterwarnings("ignore:the dates run newest first")
 @pytest.mark.parametrize(
     ("index", "kind", "label"),
     [
@@ -216,10 +215,13 @@ def test_a_long_filter_draws_the_same_on_any_number_of_threads():
         (pd.Index([f"{1950 + k // 4}Q{k % 4 + 1}" for k in range(200)]), "dates", "1960"),
         (pd.Index(range(1800, 2000), name="year"), "numbers", "1900"),
         (pd.Index([f"visit {k}" for k in range(200)]), "names", "visit 100"),
-        (pd.date_range("2021-01-01", periods=200)[::-1], "names", "2021-07-19"),
+        (
+            pd.date_range("2021-01-01", periods=100).append([pd.date_range("2020", periods=100)]),
+            "names",
+            "2021-01-01",
+        ),
     ],
 )
-@pytest.mark.filterwarnings("ignore:the dates run newest first")
 def test_rows_lie_on_their_own_times(index, kind, label):
     for axis in (
         panel(HMM, pd.Series(X, index), "series").x,

@@ -112,9 +112,3 @@ def test_what_would_ignore_a_transform_refuses_it():
 def test_a_misspelt_column_of_a_frame_gets_a_suggestion():
     with pytest.raises(mk.InputError, match='Did you mean "Price"'):
         two_states().with_names(columns=["price"]).log_likelihood(pd.DataFrame({"Price": PRICES}))
-
-
-def test_dates_that_run_backwards_are_pointed_out():
-    series = pd.Series(RETURNS, pd.date_range("2024-01-01", periods=len(RETURNS)))
-    with pytest.warns(UserWarning, match="newest first"):
-        two_states().log_likelihood(series[::-1])

@@ -115,6 +115,50 @@ def test_statistics_from_a_pickled_model_come_back_to_it():
         1 + parts[0]
 
 
+def large_models():
+    plain = random_model("gaussian diagonal", states=15)
+    ring = mk.Edges((i, (i + step) % 150, 0.5) for i in range(150) for step in (0, 1))
+    visited = mk.HMM(plain.start, plain.transitions, mk.Categorical(np.eye(15), "abcdefghijklmno"))
+    parts = {"a": mk.Poisson(np.arange(15)), "b": mk.Gamma(np.ones(15), np.ones(15))}
+    return [
+        plain.with_start("stationary").with_transform("log"),
+        plain.with_start(plain.start).with_names(states=list("abcdefghijklmno"), by="id"),
+        plain.with_constraints(fixed=["means[0]"], tied=["variances"]),
+        plain.with_priors(dirichlet={"transitions": 2}, sticky=3, conjugate={"means": (1, 2)}),
+        mk.HMM(plain.start, plain.transitions, mk.Independent(parts), end=np.full(15, 0.1)),
+        mk.HMM(np.full(150, 1 / 150), ring, mk.Poisson(np.arange(150))),
+        visited.maximize(visited.expect("abcdefghijklmnoa")),  # Most moves become zero.
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::markovkit.FitWarning")
+def test_large_models_pickle_whole_without_their_text():
+    for model in large_models():
+        assert b'"format"' not in pickle.dumps(model)
+        assert pickled(model).to_json() == model.to_json()
+
+
+@pytest.mark.parametrize("model", [mk.ARIMA(ar=[0.5]), mk.MarkovChain(TRANSITIONS)], ids=type)
+def test_every_kind_finds_its_column_by_name(model):
+    named = model.with_names(columns=["x"]).with_names(by="id")
+    assert (named.columns, named.by) == (["x"], "id")
+    frame = pd.DataFrame({"other": 5, "x": [0, 1, 1, 0]})
+    assert named.log_likelihood(frame) == model.log_likelihood(frame["x"])
+
+
+def test_a_mixture_tells_its_rules():
+    model = mk.Mixture([0.5, 0.5], mk.Poisson([1, 2]))
+    ruled = model.with_constraints(fixed=["rates[0]"]).with_priors(conjugate={"rates": (2, 3)})
+    assert model.with_constraints(**ruled.constraints).with_priors(**ruled.priors) == ruled != model
+
+
+def test_a_switching_models_path_has_its_probability():
+    model = mk.SwitchingAutoregression(TRANSITIONS, intercepts=[0, 3], ar=[0.3], variances=1)
+    x = model.sample(30, seed=1, threads=1).observations
+    path = model.viterbi(x)
+    assert model.log_probability(x, path.states) == pytest.approx(path.log_probability)
+
+
 def test_a_small_models_repr_builds_it():
     for model in (pairs(columns=["a", "b"]), letters()):
         assert eval(repr(model), vars(mk)) == model

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
-from markovkit import _core
+from markovkit import _core, _pandas
 from markovkit._errors import InputError
 
 By: TypeAlias = str | Literal[False] | None
@@ -46,10 +46,8 @@ class Columns:
         known = [*labels, frame.index.name]
         others = [name for name in (*self.sources(known), self.by, self.order) if name]
         observed = self.observed or [name for name in labels if name not in others]
-        for name in observed + others:
-            if name not in known or labels.count(name) > 1:
-                problem = "several columns" if name in labels else "no column"
-                raise InputError(f'the frame has {problem} named "{name}"; it has {labels}')
+        in_index = None if frame.index.name in labels else frame.index.name
+        _pandas.require_columns(labels, (name for name in observed + others if name != in_index))
         if not observed:
             raise InputError(f"the frame has no column of observations; it has {labels}")
         return replace(self, observed=observed)

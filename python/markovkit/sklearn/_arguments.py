@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from markovkit import _pandas
 from markovkit._encode import unmasked
 from markovkit._errors import InputError
 
@@ -22,6 +23,8 @@ _RIDGE = 1e-12
 
 def read_rows(X: Any, lengths: ArrayLike | None) -> tuple[NDArray[Any], ArrayLike]:
     """T x D rows and the lengths of their sequences. A list of tables is a sequence each."""
+    if _pandas.is_table(X):
+        _pandas.refuse_backwards(X)
     listed = isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 3
     if listed and len(X) and np.ndim(X[0]) == 2:
         if lengths is not None:

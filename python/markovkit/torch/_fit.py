@@ -34,7 +34,7 @@ def _fit(
     declared: Iterable[str | int] | None,
     options: Training,
 ) -> NeuralFit:
-    data.refuse_wide()
+    data.refuse_doubtful()
     plain = "categorical" if data.coded or declared is not None else "gaussian"
     family = choice(plain if family is None else family, "emission", FAMILIES)
     symbolic = family == Categorical.name

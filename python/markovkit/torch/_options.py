@@ -30,7 +30,7 @@ def whole(value: Any, name: str, least: int = 1, most: int = 2**63 - 1) -> int:
 def choice(value: Any, name: str, known: Sequence[str]) -> str:
     """The value, if it is one of the known ones."""
     if value not in known:
-        hint = _core.suggestion(str(value), known)
+        hint = _core.did_you_mean(str(value), known)
         raise InputError(f'{name} is "{value}"; choose one of {", ".join(known)}{hint}')
     return str(value)
 
