@@ -11,6 +11,7 @@
 #include "arima/moments.hpp"
 #include "arima/search.hpp"
 #include "core/choices.hpp"
+#include "core/limits.hpp"
 #include "core/transform.hpp"
 #include "judge/correlation.hpp"
 
@@ -22,7 +23,6 @@ constexpr Choices<ARIMAMethod, 3> methods = {"method", {"likelihood", "yule-walk
 constexpr std::size_t usual_max_order = 5;
 /// A period beyond this gets one seasonal term of each kind at most, and otherwise two.
 constexpr std::size_t long_period = 60;
-constexpr std::size_t most_restarts = 100000;
 
 /// The orders that may be fitted.
 struct Range {
@@ -59,8 +59,7 @@ void check_options(const Sequences& data, const ARIMAOptions& options) {
   const SeasonalOrder seasonal = options.seasonal.value_or(
       SeasonalOrder{0, options.seasonal_differences.value_or(0), 0, options.period});
   check_orders(order, seasonal, data.inputs().regressors.columns());
-  if (options.restarts > most_restarts)
-    fail("restarts is {}; the limit is {}", options.restarts, most_restarts);
+  check_limit("restarts", options.restarts, limit::restarts);
   if (options.method == ARIMAMethod::likelihood) return;
   if (order.ma + seasonal.ar + seasonal.ma > 0 || chooses_season(options))
     fail("the {} method fits plain autoregressions; MA and seasonal terms need the likelihood",

@@ -10,6 +10,7 @@
 #include "arima/series.hpp"
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "core/transform.hpp"
 #include "judge/checks.hpp"
 #include "judge/forecast.hpp"
@@ -300,7 +301,7 @@ Draw ARIMA::sample(std::size_t length, std::optional<std::uint64_t> seed,
 Draw ARIMA::sample(const Inputs& inputs, std::size_t length, std::optional<std::uint64_t> seed,
                    const Control& control) const {
   using detail::InputKind;
-  if (length == 0) detail::fail("the length of a sample is at least 1");
+  detail::check_count_limit("the length of a sample", length, detail::limit::sample_length);
   const Covariates& regressors = inputs.regressors;
   check_input_count(inputs.covariates, InputKind::covariates, 0);
   detail::arima::check_regressors(*this, regressors);

@@ -10,17 +10,12 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 
 namespace markovkit {
 namespace detail::arima {
 namespace {
-
-constexpr std::size_t most_order = 100;
-constexpr std::size_t most_seasonal_order = 10;
-constexpr std::size_t most_differences = 4;
-constexpr std::size_t most_lag = 5000;
-constexpr std::size_t most_regressors = 1000;
 
 using List = std::vector<double> ARIMAParameters::*;
 /// In the order of the parts.
@@ -40,19 +35,17 @@ void reverse_ar_signs(Factors& factors) {
 }  // namespace
 
 void check_orders(const ARIMAOrder& order, const SeasonalOrder& seasonal, std::size_t regressors) {
-  const auto limit = [](std::string_view what, std::size_t value, std::size_t most) {
-    if (value > most) fail("{} is {}; the limit is {}", what, value, most);
-  };
-  limit("the AR order", order.ar, most_order);
-  limit("the MA order", order.ma, most_order);
-  limit("the seasonal AR order", seasonal.ar, most_seasonal_order);
-  limit("the seasonal MA order", seasonal.ma, most_seasonal_order);
-  limit("the number of differences", order.differences, most_differences);
-  limit("the number of seasonal differences", seasonal.differences, most_differences / 2);
-  limit("the number of regressors", regressors, most_regressors);
-  limit("the period", seasonal.period, most_lag);
+  check_limit("the AR order", order.ar, limit::arima_order);
+  check_limit("the MA order", order.ma, limit::arima_order);
+  check_limit("the seasonal AR order", seasonal.ar, limit::seasonal_order);
+  check_limit("the seasonal MA order", seasonal.ma, limit::seasonal_order);
+  check_limit("the number of differences", order.differences, limit::differences);
+  check_limit("the number of seasonal differences", seasonal.differences,
+              limit::seasonal_differences);
+  check_limit("the number of regressors", regressors, limit::arima_regressors);
+  check_limit("the period", seasonal.period, limit::seasonal_lag);
   const std::size_t seasons = std::max({seasonal.ar, seasonal.differences, seasonal.ma});
-  limit("the period times a seasonal order", seasons * seasonal.period, most_lag);
+  check_limit("the period times a seasonal order", seasons * seasonal.period, limit::seasonal_lag);
   if (seasons > 0 && seasonal.period < 2) {
     fail("seasonal terms need a period of at least 2, such as 12 for months, and it is {}",
          seasonal.period);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/values.hpp"
 #include "markovkit/fit_chain.hpp"
 
@@ -12,7 +13,7 @@ namespace markovkit::detail {
 Alphabet::Alphabet(std::vector<Symbol> symbols, std::size_t size,
                    const std::optional<Symbol>& unknown, bool boundaries)
     : symbols_(std::move(symbols)) {
-  if (size == 0 || size > max_states) fail("a chain has 1 to {} symbols, not {}", max_states, size);
+  check_count_limit("the number of symbols", size, max_states);
   if (!symbols_.empty() && symbols_.size() != size) {
     fail("there are {} symbols, but the transitions have {} columns", symbols_.size(), size);
   }

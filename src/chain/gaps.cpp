@@ -6,14 +6,13 @@
 
 #include "chain/parts.hpp"
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "fit/trainer.hpp"
 #include "markovkit/emission/categorical.hpp"
 
 namespace markovkit::detail {
 namespace {
-
-constexpr std::size_t most_cells = std::size_t{1} << 16U;
 
 /// The stretches from the last symbol before a gap until the context is known again. The first row
 /// of each is labelled with its context.
@@ -167,10 +166,9 @@ Trie bridge_gaps(const Sequences& data, const Alphabet& alphabet, std::size_t or
   const std::size_t symbols = alphabet.size();
   check_order(order);
   if (alphabet.boundary()) fail("gaps cannot be bridged in a chain with boundaries");
-  if (std::pow(symbols, order + 1) > most_cells) {
-    fail("gaps can be bridged in a chain of at most {} possible moves, and this has {}^{}",
-         most_cells, symbols, order + 1);
-  }
+  check_limit("the number of possible moves over which gaps are bridged",
+              std::pow(symbols, order + 1), limit::bridged_moves,
+              "lower the order, or split at the gaps");
   Workers workers(control, 1);
   std::vector<double> known = tally_moves(data, alphabet, order, workers);
   const Bridges bridges(data, alphabet, order, known.size() / symbols);

@@ -4,6 +4,7 @@
 
 #include "chain/walker.hpp"
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "judge/forecast.hpp"
@@ -165,7 +166,7 @@ Belief first_belief(const MarkovChain& model, Workers& workers) {
 
 Draw draw_from(const MarkovChain& model, Belief belief, std::size_t length,
                std::optional<std::uint64_t> seed, bool may_be_empty, Workers& workers) {
-  if (length == 0) fail("the length of a sample is at least 1");
+  check_count_limit("the length of a sample", length, limit::sample_length);
   const Code boundary = model.parts().boundary;
   Sampler sampler(model, seed);
   sampler.stand(std::move(belief));

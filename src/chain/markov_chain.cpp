@@ -7,6 +7,7 @@
 
 #include "chain/parts.hpp"
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "markovkit/emission/categorical.hpp"
 #include "numeric/special.hpp"
@@ -23,8 +24,6 @@ using detail::Gram;
 using detail::Runs;
 
 namespace {
-
-constexpr std::size_t most_state_moves = std::size_t{1} << 25U;
 
 constexpr detail::Estimator as_given = {.counted = false};
 
@@ -96,8 +95,7 @@ ChainParts::States find_states(const ChainParts& chain) {
     const bool all = memoryless || chain.backoffs[node] > 0;
     moves +=
         all ? chain.alphabet.size() : chain.trie.children[node + 1] - chain.trie.children[node];
-    if (moves <= most_state_moves) return;
-    fail("this chain has more than 2^25 moves between its states, which is too many to analyse");
+    check_limit("the least number of moves to analyse", moves, limit::analysed_moves);
   };
   for (std::size_t index = 0; index < nodes.size(); ++index) enter(nodes[index], index);
   std::vector<Edge> edges;

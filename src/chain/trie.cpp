@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "markovkit/markov_chain.hpp"
 #include "transition/edges.hpp"
 
@@ -65,7 +66,7 @@ Runs copied(const Sequences& data, const Alphabet& alphabet, std::size_t order, 
 }  // namespace
 
 void check_order(std::size_t order) {
-  if (order > max_order) fail("the order is {}, and the limit is {}", order, max_order);
+  check_limit("the order", order, max_order);
 }
 
 std::vector<double> tally_moves(const Sequences& data, const Alphabet& alphabet, std::size_t order,

@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 
 namespace markovkit {
 
@@ -65,10 +66,8 @@ Covariates Covariates::centred() const {
 }
 
 Covariates seasonal_terms(std::span<const double> times, double period, std::size_t harmonics) {
-  constexpr std::size_t most_harmonics = 1000;
   if (!(period > 0 && std::isfinite(period))) fail("period is {}; it must be positive", period);
-  if (harmonics == 0 || harmonics > most_harmonics)
-    fail("harmonics is {}; it lies between 1 and {}", harmonics, most_harmonics);
+  detail::check_count_limit("harmonics", harmonics, detail::limit::harmonics);
   std::vector<std::string> names;
   for (std::size_t harmonic = 1; harmonic <= harmonics; ++harmonic)
     names.insert(names.end(), {fmt::format("sin{}", harmonic), fmt::format("cos{}", harmonic)});
@@ -89,8 +88,6 @@ Covariates seasonal_terms(std::span<const double> times, double period, std::siz
 namespace detail {
 namespace {
 
-/// The most covariates, or regressors, of a model that is searched for.
-constexpr std::size_t most_inputs = 256;
 /// A column counts as dependent if the others leave less than this share of its variance.
 constexpr double least_unexplained = 1e-10;
 
@@ -180,8 +177,7 @@ void check_independent(const Sequences& data, InputKind kind) {
   check_input_values(data, kind);
   const Covariates& given = kind == InputKind::covariates ? data.covariates() : data.regressors();
   const std::size_t size = given.columns();
-  if (size > most_inputs)
-    fail("{} columns of inputs are too many; the limit is {}", size, most_inputs);
+  check_limit("the number of columns of inputs", size, limit::input_columns);
   std::vector<double> scatter = scatter_of(data, given, kind == InputKind::covariates ? 1 : 0);
   const std::vector<double> whole = scatter;
   for (std::size_t k = 0; k < size; ++k) {

@@ -8,6 +8,7 @@
 #include <typeinfo>
 
 #include "core/choices.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "emission/common.hpp"
@@ -15,15 +16,13 @@
 #include "emission/marginal.hpp"
 #include "emission/registry.hpp"
 #include "kernels/laws.hpp"
+#include "markovkit/transitions.hpp"
 
 namespace markovkit {
 
 using detail::fail;
 
 namespace {
-
-constexpr std::size_t most_entries_per_state = 64;
-constexpr std::size_t most_states = std::size_t{1} << 24U;
 
 constexpr detail::Choices<Domain, 6> domains = {
     "domain", {"real", "positive", "non-negative", "probability", "distribution", "covariance"}};
@@ -75,8 +74,7 @@ Domain parse_domain(std::string_view name) {
 }
 
 LogDensities::LogDensities(std::size_t states) : states_(states) {
-  if (states == 0 || states > most_states)
-    fail("states is {}; it lies between 1 and {}", states, most_states);
+  detail::check_count_limit("states", states, max_states);
 }
 
 bool LogDensities::accepts(const Block& block) const {
@@ -145,14 +143,10 @@ CustomEmission::CustomEmission(std::string name, std::vector<ArraySpec> arrays,
     detail::check_domain(spec, values);
     entries += values.size() / states_;
   }
-  if (states_ == 0 || states_ > most_states || columns_ == 0)
+  if (states_ == 0 || states_ > max_states || columns_ == 0)
     fail("{} needs a number of columns, and either parameters or a number of states", name_);
-  if (entries > most_entries_per_state) {
-    fail(
-        "{} has {} parameters for each state, and the limit is {}; for more, give log-densities as "
-        "data",
-        name_, entries, most_entries_per_state);
-  }
+  detail::check_limit("the number of parameters for each state of " + name_, entries,
+                      detail::limit::custom_parameters, "for more, give log-densities as data");
 }
 
 Parameters CustomEmission::parameters() const {
@@ -281,9 +275,9 @@ std::shared_ptr<const Emission> make_log_densities(Family family, Parameters par
   // NOLINTEND(performance-unnecessary-value-param)
   check_names(family, parameters, {"states"});
   const Array<double>& states = parameters["states"];
-  if (states.size() != 1 || !(states[0] >= 1 && states[0] <= most_states) ||
+  if (states.size() != 1 || !(states[0] >= 1 && states[0] <= max_states) ||
       states[0] != std::floor(states[0]))
-    fail("states must be a whole number from 1 to {}", most_states);
+    fail("states must be a whole number from 1 to {}", max_states);
   return std::make_shared<LogDensities>(static_cast<std::size_t>(states[0]));
 }
 

@@ -1,6 +1,6 @@
 // Fisher's identity: the log-likelihood has the gradient of the expected complete-data one.
 
-#include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "hmm/parameters.hpp"
 #include "parameters/distributions.hpp"
 #include "transition/edges.hpp"
@@ -11,8 +11,6 @@ namespace markovkit {
 
 namespace detail {
 namespace {
-
-constexpr std::size_t most_stationary_states = 4096;
 
 std::vector<double> move_counts(const HMM& model, const Statistics& statistics,
                                 const Rules& rules) {
@@ -25,10 +23,8 @@ std::vector<double> transition_gradient(const HMM& model, const Statistics& stat
   const auto probabilities = model.transitions().probabilities();
   auto gradient = proportion_gradient(move_counts(model, statistics, rules), probabilities);
   if (model.start_rule() != StartRule::stationary) return gradient;
-  if (model.states() > most_stationary_states) {
-    fail("with a stationary start, the gradient is limited to {} states; use another start",
-         most_stationary_states);
-  }
+  check_limit("the number of states for a stationary start's gradient", model.states(),
+              limit::dense_states, "use another start");
   const auto sensitivity =
       stationary_sensitivity({model.transitions(), model.start()}, statistics.start);
   for_each_edge(model.transitions(), [&](std::size_t from, std::size_t to, std::size_t edge) {

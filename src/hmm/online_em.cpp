@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/slices.hpp"
 #include "emission/states.hpp"
 #include "hmm/coordinates.hpp"
@@ -17,7 +18,6 @@ namespace markovkit {
 namespace detail {
 namespace {
 
-constexpr std::size_t longest_block = std::size_t{1} << 20U;
 /// The parameters always count as this many rows, so a state that a block hardly visits stays put.
 constexpr double least_evidence = 10;
 /// What is possible stays so, however long it goes unseen.
@@ -54,8 +54,7 @@ struct OnlineState final : StreamState {
   void restore(const Saved& saved) override;
 
   void set_options(const OnlineOptions& given) {
-    if (given.block == 0 || given.block > longest_block)
-      fail("block is {}; it lies between 1 and {}", given.block, longest_block);
+    detail::check_count_limit("block", given.block, detail::limit::online_block);
     if (std::isnan(given.growth) || given.growth < 0 || given.growth > 4)
       fail("growth is {}; it lies between 0 and 4", given.growth);
     options = given;

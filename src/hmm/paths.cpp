@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/slices.hpp"
 #include "core/transform.hpp"
 #include "core/workers.hpp"
@@ -17,14 +18,10 @@ namespace markovkit {
 namespace detail {
 namespace {
 
-constexpr std::size_t most_best_paths = std::size_t{1} << 20U;
-constexpr std::size_t most_numbers = std::size_t{1} << 31U;
-
 void check_count(std::size_t count, std::size_t rows, std::size_t most) {
   if (count == 0) fail("count is 0; ask for at least one path");
-  most = std::min(most, std::max<std::size_t>(1, most_numbers / rows));
-  if (count > most)
-    fail("count is {}, but the most paths through {} rows is {}", count, rows, most);
+  check_limit("for data of this length, the count of paths", count,
+              std::clamp<std::size_t>(limit::path_numbers / rows, 1, most));
 }
 
 /// Calls `visit(sequence, tracker, alive)` on threads, after the engine has checked the data. A
@@ -192,7 +189,7 @@ using detail::Tracker;
 std::vector<Path> HMM::best_paths(const Sequences& data, std::size_t count,
                                   const Control& control) const {
   detail::require_transform(names().transform, data);
-  detail::check_count(count, data.rows(), detail::most_best_paths);
+  detail::check_count(count, data.rows(), detail::limit::best_paths);
   std::vector<std::vector<detail::Ranking::Ranked>> ranked(data.size());
   detail::for_each_sequence(*this, data, control, [&](auto at, Tracker& tracker, auto& alive) {
     const Sequences rows = detail::slice(data, at, 0, data.length(at));
@@ -235,10 +232,8 @@ Array<std::int32_t> HMM::sample_paths(const Sequences& data, std::size_t count,
 Array<double> HMM::two_step_posteriors(const Sequences& data, const Control& control) const {
   detail::require_transform(names().transform, data);
   const std::size_t moves = data.rows() - data.size();
-  if (moves > detail::most_numbers / states() / states()) {
-    detail::fail("{} moves between {} states need more than {} numbers; expect gives their sum",
-                 moves, states(), detail::most_numbers);
-  }
+  detail::check_limit("for this many states, the number of moves", moves,
+                      detail::limit::path_numbers / states() / states(), "expect gives their sum");
   auto pairs = Array<double>::filled({moves, states(), states()}, 0);
   detail::for_each_sequence(*this, data, control, [&](auto at, Tracker& tracker, auto& alive) {
     detail::write_pairs(tracker.moves, data, data.offset(at),

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "core/workers.hpp"
 #include "judge/forecast.hpp"
@@ -35,7 +35,7 @@ Array<std::int32_t> walk(const HMM& model, std::size_t length, Random& random,
 Draw HMM::sample(std::size_t length, std::optional<std::uint64_t> seed,
                  const Control& control) const {
   if (varies()) return sample(Inputs{}, length, seed, control);
-  if (length == 0) detail::fail("the length of a sample is at least 1");
+  detail::check_count_limit("the length of a sample", length, detail::limit::sample_length);
   Random random(detail::seed_or_fresh(seed));
   detail::Workers workers(control, 2 * length);
   Array<std::int32_t> states = walk(*this, length, random, workers);

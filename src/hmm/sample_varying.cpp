@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "core/workers.hpp"
 #include "judge/forecast.hpp"
@@ -50,7 +51,7 @@ void check_given(const Covariates& given, InputKind kind, std::size_t needed, st
 
 void check_sample(const Inputs& inputs, std::size_t length, std::size_t covariates,
                   std::size_t regressors) {
-  if (length == 0) fail("the length of a sample is at least 1");
+  check_count_limit("the length of a sample", length, limit::sample_length);
   check_given(inputs.covariates, InputKind::covariates, covariates, length);
   check_given(inputs.regressors, InputKind::regressors, regressors, length);
 }

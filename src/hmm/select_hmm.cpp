@@ -2,6 +2,7 @@
 
 #include "hmm/select_hmm.hpp"
 
+#include "core/limits.hpp"
 #include "hmm/exchangeable.hpp"
 #include "hmm/labels.hpp"
 #include "hmm/split.hpp"
@@ -83,6 +84,9 @@ void check_sizes(const Sequences& data, const SelectOptions& options, const HMMO
   if (sizes.back() > data.rows())
     fail("cannot fit {} states to {} rows", sizes.back(), data.rows());
   if (sizes.size() == 1) return;
+  if (const auto* kind = std::get_if<TopologyKind>(&fitting.topology);
+      kind != nullptr && *kind == TopologyKind::full)
+    check_limit("the largest number of states to try", sizes.back(), limit::dense_states);
   const char* option = !std::holds_alternative<TopologyKind>(fitting.topology)
                            ? "a mask as topology"
                        : !fitting.state_names.empty() ? "state_names"

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "core/transform.hpp"
 #include "emission/states.hpp"
@@ -14,8 +15,6 @@
 namespace markovkit {
 namespace detail {
 namespace {
-
-constexpr std::size_t most_kept = std::size_t{1} << 27U;
 
 struct FilterState final : StreamState {
   explicit FilterState(const HMM& model)
@@ -62,8 +61,8 @@ struct SmootherState final : StreamState {
   }
 
   void set_lag(std::size_t steps) {
-    if (const std::size_t most = most_kept / tracker.moves.edge_count(); steps > most)
-      fail("lag is {}, but the most for a model of this size is {}", steps, most);
+    detail::check_limit("for a model of this size, lag", steps,
+                        detail::limit::lag_numbers / tracker.moves.edge_count());
     lag = steps;
   }
 

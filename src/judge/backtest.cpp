@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/slices.hpp"
 #include "emission/registry.hpp"
 #include "judge/rows.hpp"
@@ -14,8 +15,6 @@
 namespace markovkit {
 namespace detail {
 namespace {
-
-constexpr std::size_t most_forecasts = std::size_t{1} << 26U;
 
 bool has_own_code(const Emission& emission) {
   const auto own = [](const EmissionPart& part) { return has_own_code(*part.emission); };
@@ -88,12 +87,8 @@ void check_walk(const Sequences& data, const BacktestOptions& options) {
     fail("no row is left to forecast: start is {}, and the longest sequence has {}",
          options.start.value_or(1), longest);
   }
-  if (forecasts > most_forecasts) {
-    fail(
-        "a backtest holds up to {} forecasts, and this one has about {:.0f}; raise start or "
-        "every, or lower steps",
-        most_forecasts, forecasts);
-  }
+  check_limit("the number of forecasts", forecasts, limit::backtest_forecasts,
+              "raise start or every, or lower steps");
 }
 
 class Walk {

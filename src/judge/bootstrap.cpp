@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/workers.hpp"
 #include "fit/trainer.hpp"
@@ -13,9 +14,6 @@
 
 namespace markovkit::detail {
 namespace {
-
-constexpr std::size_t most_replicates = 1000000;
-constexpr std::size_t most_numbers = std::size_t{1} << 27U;
 
 struct Outcome {
   Replicate replicate = {};
@@ -138,9 +136,9 @@ void check_bootstrap(const BootstrapOptions& options, std::size_t estimates) {
   check_level(options.level);
   Stopping{options.max_iterations, options.tolerance}.check();
   if (options.max_iterations == 0) fail("max_iterations is 0; replicates need training");
-  const std::size_t most = std::min(most_replicates, most_numbers / estimates);
-  if (options.replicates < 2 || options.replicates > most)
-    fail("replicates is {}; for this model it lies between 2 and {}", options.replicates, most);
+  if (options.replicates < 2) fail("replicates is {}; it must be at least 2", options.replicates);
+  check_limit("replicates", options.replicates,
+              std::min(limit::replicates, limit::replicate_estimates / estimates));
 }
 
 Bootstrap run_bootstrap(std::vector<Estimate> estimates, const Replicator& replicate, bool brief,

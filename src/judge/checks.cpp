@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "judge/rows.hpp"
 #include "numeric/special.hpp"
 
@@ -14,7 +14,6 @@ namespace {
 /// Below this the approximations of both tests are poor.
 constexpr std::size_t fewest_values = 20;
 constexpr std::size_t usual_lags = 10;
-constexpr std::size_t most_lags = 10000;
 
 /// A sample's skewness as a standard normal variable (D'Agostino, 1970).
 double skewness_score(double skewness, double n) {
@@ -86,8 +85,7 @@ void test_autocorrelation(std::span<const Pairs> pairs, std::size_t fitted, Resi
 }  // namespace
 
 void check_lags(std::optional<std::size_t> lags) {
-  if (lags && (*lags == 0 || *lags > most_lags))
-    fail("lags is {}; it lies between 1 and {}", *lags, most_lags);
+  if (lags) check_count_limit("lags", *lags, limit::correlation_lags);
 }
 
 std::vector<Pairs> lagged_pairs(std::span<const double> values, const Sequences& data,

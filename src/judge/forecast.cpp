@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "emission/angles.hpp"
 #include "emission/marginal.hpp"
 #include "emission/registry.hpp"
@@ -16,8 +17,6 @@
 namespace markovkit {
 namespace detail {
 namespace {
-
-constexpr std::size_t most_numbers = std::size_t{1} << 28U;
 
 /// One row and column of a mixture. The marginals of an angle are those of its turn from the mean
 /// direction, so that no answer depends on where the circle starts.
@@ -163,14 +162,9 @@ void check_forecast(const ForecastOptions& options, std::size_t sequences, std::
                     std::size_t columns) {
   const std::size_t steps = options.steps;
   if (steps == 0) fail("steps is 0; a forecast looks at least one step ahead");
-  if (const std::size_t most = most_numbers / width / sequences; steps > most) {
-    fail("steps is {}, but a forecast holds up to {} numbers, which is {} steps of this one", steps,
-         most_numbers, most);
-  }
-  if (const std::size_t most = most_numbers / columns / sequences / steps; options.paths > most) {
-    fail("paths is {}, but a forecast holds up to {} numbers, which is {} paths of this one",
-         options.paths, most_numbers, most);
-  }
+  const std::size_t each = limit::forecast_numbers / sequences;
+  check_limit("for a forecast of this size, steps", steps, each / width);
+  check_limit("for a forecast of this size, paths", options.paths, each / columns / steps);
   for (const Covariates* given : {&options.future.covariates, &options.future.regressors}) {
     if (given->empty() || given->rows() == sequences * steps) continue;
     fail("the future {} have {} rows, but the forecast has {}: {} for each sequence",

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "core/choices.hpp"
+#include "core/limits.hpp"
 
 namespace markovkit {
 namespace {
@@ -62,6 +63,7 @@ std::vector<std::size_t> sizes_to_try(std::vector<std::size_t> sizes, std::strin
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   if (sizes.empty()) fail("{} is empty; give the numbers to try, such as 1 to 5", counted);
   if (sizes[0] == 0) fail("{} includes 0; the smallest model has 1", counted);
+  check_limit("the number of sizes to try", sizes.size(), limit::sizes_to_select);
   return sizes;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/choices.hpp"
+#include "core/limits.hpp"
 #include "fit/search.hpp"
 #include "linear/search.hpp"
 
@@ -16,7 +17,6 @@ using Model = LinearDynamicalSystem;
 /// Starting points race on this many stretches of so many rows, if the data have more.
 constexpr std::size_t stretches = 8;
 constexpr std::size_t stretch_rows = 2000;
-constexpr std::size_t most_restarts = 10000;
 
 /// The model with zeros and ones in place of its free values.
 Model blanked(const Model& model) {
@@ -67,10 +67,8 @@ std::size_t state_count(const Sequences& data, const LDSOptions& options) {
   const std::size_t states = options.dimensions.value_or(
       data.columns() * (options.structure == LDSStructure::local_trend ? 2 : 1));
   if (states == 0) fail("dimensions is 0; a model has at least one state");
-  if (std::max(states, data.columns()) > most_dimensions) {
-    fail("the model would have {} states and {} columns; the most of either is {}", states,
-         data.columns(), most_dimensions);
-  }
+  check_limit("the number of dimensions", states, limit::linear_dimensions);
+  check_limit("the number of columns", data.columns(), limit::linear_dimensions);
   return states;
 }
 
@@ -321,9 +319,8 @@ LDSStructure parse_lds_structure(std::string_view name) {
 }
 
 Fit<LinearDynamicalSystem> fit_lds(const Sequences& data, const LDSOptions& options) {
-  if (options.restarts && (*options.restarts == 0 || *options.restarts > detail::most_restarts))
-    detail::fail("restarts is {}; it lies between 1 and {}", *options.restarts,
-                 detail::most_restarts);
+  if (options.restarts)
+    detail::check_count_limit("restarts", *options.restarts, detail::limit::restarts);
   return detail::search(detail::blank_model(data, options), data, options);
 }
 

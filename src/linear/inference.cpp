@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "core/transform.hpp"
 #include "judge/checks.hpp"
 #include "judge/forecast.hpp"
@@ -303,7 +304,7 @@ LDSDraw LinearDynamicalSystem::sample(std::size_t length, std::optional<std::uin
 LDSDraw LinearDynamicalSystem::sample(const Inputs& inputs, std::size_t length,
                                       std::optional<std::uint64_t> seed,
                                       const Control& control) const {
-  if (length == 0) detail::fail("the length of a sample is at least 1");
+  detail::check_count_limit("the length of a sample", length, detail::limit::sample_length);
   LDSDraw draw = {Array<double>::uninitialized(detail::rows_of(length, columns())),
                   Array<double>::uninitialized({length, dimensions()})};
   const Sequences shaped = Sequences(draw.observations, {}, columns()).with_inputs(inputs);

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/choices.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "linear/parameters.hpp"
 #include "parameters/rules.hpp"
@@ -52,10 +53,8 @@ void shape_all(LDSParameters& parameters) {
   const Array<double>& observation = parameters.observation;
   const std::size_t states = parameters.transition.shape()[0];
   const std::size_t outputs = observation.rank() > 1 || states == 1 ? observation.shape()[0] : 1;
-  if (std::max(states, outputs) > most_dimensions) {
-    fail("the model has {} states and {} columns; the most of either is {}", states, outputs,
-         most_dimensions);
-  }
+  check_limit("the number of dimensions", states, limit::linear_dimensions);
+  check_limit("the number of columns", outputs, limit::linear_dimensions);
   for (const Slot& slot : slots) {
     const std::size_t height = slot.part == observed ? outputs : states;
     const std::array widths = {states, std::size_t{1}, std::size_t{0}, height};

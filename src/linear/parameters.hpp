@@ -43,8 +43,6 @@ inline constexpr std::array<Slot, 10> slots = {{
 
 /// The first few cannot be left out.
 inline constexpr std::size_t required_slots = 4;
-/// Larger models are refused, as a step takes the cube of these.
-inline constexpr std::size_t most_dimensions = 1000;
 
 Matrix to_matrix(const Array<double>& array);
 Array<double> to_array(const Matrix& matrix);

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "core/values.hpp"
 #include "linear/training.hpp"
 #include "numeric/linear_algebra.hpp"
@@ -17,7 +18,6 @@ namespace {
 constexpr double floor_share = 1e-10;
 /// Keeps terms that rounding has made collinear from taking huge steps.
 constexpr double ridge = 1e-12;
-constexpr std::size_t most_coupled_weights = 4000;
 
 /// Welford's running mean and variance.
 struct Running {
@@ -59,8 +59,8 @@ Matrix coupled_change(const Matrix& noise, const Moments& moments, const Matrix&
     const std::size_t row = at / free.columns;
     if (free.values[at] != 0 && noise(row, row) > 0) entries.push_back(at);
   }
-  if (entries.size() > most_coupled_weights)
-    fail("EM takes up to {} partly fixed weights; use the direct method", most_coupled_weights);
+  check_limit("the number of partly fixed weights for EM", entries.size(), limit::coupled_weights,
+              "use the direct method");
   const Matrix whitener = Factors(ridged(noise)).whitener();
   const Matrix precision = whitener.transposed() * whitener;
   const Matrix terms = ridged(moments.terms);

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "emission/states.hpp"
 #include "hmm/refit.hpp"
 #include "hmm/select_hmm.hpp"
@@ -18,8 +19,6 @@
 namespace markovkit {
 namespace detail {
 namespace {
-
-constexpr std::size_t most_components = 4096;
 
 std::string_view weights_name_for(const MixtureOptions& options) {
   if (options.emission && options.emission->like) return weights_name(*options.emission->like);
@@ -60,8 +59,7 @@ bool mixes_into_itself(const Emission& emission) {
 Fit<Mixture> fit_parts(const Sequences& data, const HMMOptions& options) {
   if (!data.covariates().empty())
     fail("a mixture has no transitions for covariates to drive; its means can take regressors");
-  if (options.states > most_components)
-    fail("{} components are too many; the limit is {}", options.states, most_components);
+  check_limit("the number of components", options.states, limit::components);
   Fit<Mixture> fit = as_mixture_fit(
       in_mixture_terms([&] { return search_for(data, options, Rows::independent); }));
   const bool told = options.labels || !data.labels().empty() || !options.constraints.empty();

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "numeric/linear_algebra.hpp"
 #include "numeric/special.hpp"
 #include "parameters/directions.hpp"
@@ -106,8 +107,7 @@ StandardErrors Curvature::report(std::span<const double> gradient) && {
 }
 
 void check_free_parameters(std::size_t count) {
-  if (count > most_free_parameters)
-    fail("standard errors take up to {} free parameters, not {}", most_free_parameters, count);
+  check_limit("the number of free parameters for standard errors", count, limit::free_parameters);
 }
 
 StandardErrors errors_from_curvature(std::size_t size,

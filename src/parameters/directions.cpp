@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "numeric/linear_algebra.hpp"
 #include "parameters/predictors.hpp"
 
@@ -13,16 +14,15 @@ using enum EstimateStatus;
 
 /// Less than this many rows or events count as none. Training only ever approaches zero.
 constexpr double least_count = 0.01;
-constexpr std::size_t most_step_entries = std::size_t{1} << 25U;
 
 /// The entries that move, each with its share. The first is the pivot.
 using Move = std::vector<std::pair<std::size_t, double>>;
 
 void check_count(std::size_t count, const ParameterArray& array) {
-  if (count > most_free_parameters || count * array.size() > most_step_entries) {
-    fail("{} has too many entries for standard errors, which take up to {} free parameters",
-         array.spec.name, most_free_parameters);
-  }
+  check_limit("the number of free parameters for standard errors", count, limit::free_parameters);
+  check_limit("the size of an array times its free parameters, for standard errors,",
+              count * array.size(), limit::parameter_steps,
+              "fix more of them, or use the bootstrap");
 }
 
 /// The entries that take each of a cluster's variables.

@@ -7,9 +7,6 @@
 
 namespace markovkit::detail {
 
-/// Standard errors take two E-steps for each free parameter, and the cube of their number.
-inline constexpr std::size_t most_free_parameters = 2000;
-
 /// The ways in which one array can change while it meets its constraints and leaves alone the
 /// entries that can have no standard error.
 struct Directions {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "numeric/linear_algebra.hpp"
@@ -10,8 +11,6 @@
 namespace markovkit::detail {
 namespace {
 
-/// Rows that ties join are solved together, at a cost that grows as the cube of their number.
-constexpr std::size_t most_joined_rows = 1024;
 constexpr double rounding = 1e-12;
 
 /// The row sums of a cluster as linear equations in its variables: A x = b.
@@ -19,9 +18,7 @@ class RowSums {
  public:
   RowSums(const Cluster& cluster, std::span<const double> probabilities)
       : rows_(cluster.blocks.size()), rows_of_(cluster.variables) {
-    if (rows_ > most_joined_rows) {
-      fail("ties join {} rows of probabilities; the limit is {}", rows_, most_joined_rows);
-    }
+    check_limit("the number of rows of probabilities that ties join", rows_, limit::tied_rows);
     for (std::size_t row = 0; row < rows_; ++row) {
       Sum left;
       left += 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "parameters/covariances.hpp"
@@ -47,10 +48,9 @@ std::size_t free_count_of(const ArrayRules& rules, const ParameterArray& array) 
 }  // namespace
 
 void Cluster::check_solvable(std::string_view name) const {
-  constexpr std::size_t most = 4096;
-  if (variables > most)
-    fail("the constraints leave {} {} to estimate together; the limit is {}", variables, name,
-         most);
+  if (variables <= limit::joined_parameters) return;
+  refuse_size(fmt::format("the number of {} that the constraints leave to estimate together", name),
+              variables, limit::joined_parameters);
 }
 
 void ArrayRules::pool(std::span<double> values) const {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/values.hpp"
 #include "io/cell.hpp"
 #include "judge/rows.hpp"
@@ -18,8 +19,6 @@ namespace {
 
 constexpr std::size_t usual_columns = 4;
 constexpr std::size_t most_columns = 6;
-constexpr std::size_t most_steps = 1000;
-constexpr std::size_t most_trellis_steps = 60;
 
 void check(const ReportOptions& options) {
   for (const std::string& view : options.views) {
@@ -27,10 +26,8 @@ void check(const ReportOptions& options) {
     fail("unknown view \"{}\"; choose among {}{}", view, fmt::join(report_views(), ", "),
          did_you_mean(view, report_views()));
   }
-  if (options.steps && (*options.steps == 0 || *options.steps > most_steps))
-    fail("steps is {}; a report forecasts 1 to {} steps", *options.steps, most_steps);
-  if (options.trellis_steps == 0 || options.trellis_steps > most_trellis_steps)
-    fail("a trellis has 1 to {} steps, not {}", most_trellis_steps, options.trellis_steps);
+  if (options.steps) check_count_limit("a report's steps", *options.steps, limit::report_steps);
+  check_count_limit("trellis_steps", options.trellis_steps, limit::trellis_steps);
   if (options.plot_columns.size() > most_columns)
     fail("a report draws up to {} columns, not {}", most_columns, options.plot_columns.size());
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/workers.hpp"
 #include "markovkit/profile.hpp"
 #include "profile/calibration.hpp"
@@ -134,10 +135,8 @@ std::vector<std::size_t> match_columns(const Alignment& alignment, const Aligned
     }
   }
   if (columns.empty()) fail("{}: no column has enough residues to be a position", alignment.source);
-  if (columns.size() > Profile::max_length) {
-    fail("{}: the profile would have {} positions; the most is {}", alignment.source,
-         columns.size(), Profile::max_length);
-  }
+  detail::check_limit(alignment.source + ": the number of positions in the profile", columns.size(),
+                      Profile::max_length);
   return columns;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "markovkit/profile.hpp"
 #include "profile/calibration.hpp"
@@ -20,9 +21,7 @@ void check_profile_emissions(ProfileParameters& model) {
     fail("matches has the shape {}; it needs a row for each position, over {}", to_string(shape),
          residues_of(model.alphabet));
   }
-  if (shape[0] > Profile::max_length) {
-    fail("the profile has {} positions; the most is {}", shape[0], Profile::max_length);
-  }
+  detail::check_limit("the number of positions in the profile", shape[0], Profile::max_length);
   const Shape between = {shape[0] + 1, shape[1]};
   if (model.insertions.rank() == 0) {
     model.insertions = Array<double>::uninitialized(between);

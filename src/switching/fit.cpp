@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "core/transform.hpp"
 #include "fit/search.hpp"
 #include "hmm/coordinates.hpp"
@@ -21,7 +22,6 @@ namespace {
 
 using SwitchingRuns = std::vector<Run<SwitchingProblem>>;
 
-constexpr std::size_t most_restarts = 1000000;
 /// Longer data are searched on a part of about this many rows for each regime.
 constexpr std::size_t rows_per_regime = 1500;
 /// In products of two terms in one engine state at one row.
@@ -48,8 +48,7 @@ std::vector<std::size_t> scored_rows(const Sequences& data) {
 
 Structure structure_of(const Sequences& data, const SwitchingOptions& options) {
   if (options.states == 0) fail("states is 0; a model needs at least one");
-  if (options.restarts && (*options.restarts == 0 || *options.restarts > most_restarts))
-    fail("restarts is {}; it lies between 1 and {}", *options.restarts, most_restarts);
+  if (options.restarts) check_count_limit("restarts", *options.restarts, limit::restarts);
   const bool intercept =
       options.switching && std::ranges::count(*options.switching, "intercept") > 0;
   const SwitchingForm form =

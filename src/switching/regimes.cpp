@@ -9,6 +9,7 @@
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "hmm/blocks.hpp"
@@ -17,11 +18,6 @@
 
 namespace markovkit::detail {
 namespace {
-
-constexpr std::size_t most_engine_states = 4096;
-constexpr std::size_t most_states_with_covariates = 512;
-constexpr std::size_t most_terms = 512;
-constexpr std::size_t most_sums = std::size_t{1} << 24U;
 
 using Part = std::pair<std::string_view, bool Switches::*>;
 
@@ -44,12 +40,8 @@ void for_each_move(const Transitions& regimes, std::size_t states, const Visit& 
 }
 
 Transitions engine_logits(const Transitions& regimes, std::size_t states) {
-  if (states > most_states_with_covariates) {
-    fail(
-        "with covariates, the mean form is limited to {} paths of regimes over the lags, not {}; "
-        "use fewer lags, or the intercept form",
-        most_states_with_covariates, states);
-  }
+  check_limit("with covariates, the number of paths of regimes over the lags", states,
+              limit::driven_regime_paths, "use fewer lags, or the intercept form");
   const std::size_t terms = 1 + regimes.covariate_count();
   auto logits = Array<double>::filled({states, states, terms}, 0);
   auto mask = Array<double>::filled({states, states}, 0);
@@ -148,18 +140,18 @@ std::vector<std::string> Structure::names() const {
 }
 
 std::size_t Structure::engine_states() const {
-  if (std::max({lags, columns, regressors}) >= most_terms || terms() > most_terms) {
-    fail("{} lags of {} columns and {} regressors are too many; the limit is {} terms", lags,
-         columns, regressors, most_terms);
-  }
+  for (const std::size_t size : {lags, regressors, terms()})
+    check_limit("the number of terms for lags and regressors", size, limit::switching_terms);
+  const std::string_view advice = depth() > 0 ? "use fewer regimes or lags, or the intercept form, "
+                                                "which need not follow the regimes of the lags"
+                                              : "use fewer regimes or lags";
+  check_limit("the number of paths of regimes over the lags",
+              std::pow(static_cast<double>(states), static_cast<double>(depth() + 1)),
+              limit::regime_paths, advice);
   std::size_t count = states;
-  for (std::size_t lag = 0; lag < depth() && count <= most_engine_states; ++lag) count *= states;
-  if (count > most_engine_states || count * terms() * (terms() + columns) > most_sums) {
-    fail("{} regimes with {} lags are too many for the {} form; use fewer{}", states, lags,
-         to_string(form),
-         depth() > 0 ? ", or the intercept form, which need not follow the regimes of the lags"
-                     : "");
-  }
+  for (std::size_t lag = 0; lag < depth(); ++lag) count *= states;
+  check_limit("the number of sums that the regimes' regressions keep",
+              count * terms() * (terms() + columns), limit::regime_sums, advice);
   return count;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "markovkit/array.hpp"
 #include "tasks/pen.hpp"
@@ -119,7 +120,8 @@ std::optional<std::array<std::size_t, 3>> detail::pen_columns(std::span<const st
 }
 
 void PenFeatures::check() const {
-  if (points < 2 || points > 1024) fail("points is {}; it lies between 2 and 1024", points);
+  if (points < 2) fail("points is {}; a path has at least 2", points);
+  detail::check_limit("points", points, detail::limit::pen_points);
 }
 
 Sequences pen_features(const Sequences& trajectories, const PenFeatures& settings) {

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/workers.hpp"
 #include "kernels/lags.hpp"
@@ -231,7 +232,7 @@ void SpeechFeatures::check() const {
     fail("window is {}; it lies between 0.004 and 0.5 seconds", window);
   if (!(step >= 0.001 && step <= window))
     fail("step is {}; it lies between 0.001 seconds and the window of {}", step, window);
-  if (filters == 0 || filters > 256) fail("filters is {}; it lies between 1 and 256", filters);
+  detail::check_count_limit("filters", filters, detail::limit::mel_filters);
   if (coefficients == 0 || coefficients > filters)
     fail("coefficients is {}; it lies between 1 and the {} filters", coefficients, filters);
   if (deltas > 2) fail("deltas is {}; it is 0, 1 or 2", deltas);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/workers.hpp"
 #include "markovkit/emission/gaussian.hpp"
 #include "tasks/speech.hpp"
@@ -13,9 +14,6 @@
 namespace markovkit {
 namespace detail {
 namespace {
-
-/// The most pairs of words, each of which is an edge.
-constexpr std::size_t most_word_pairs = std::size_t{1} << 24U;
 
 /// Whether the state is the last of a left-to-right chain.
 bool ends_word(const HMM& word, std::size_t state) {
@@ -91,8 +89,7 @@ HMM joined_words(const Classifier& words, double word_penalty) {
       start.push_back(words.priors()[k] * share);
     }
   }
-  if (entries.size() * entries.size() > most_word_pairs)
-    fail("a word loop takes at most 4096 words and branches, not {}", entries.size());
+  check_limit("the number of words and branches in the loop", entries.size(), limit::loop_words);
 
   const std::size_t sink = start.size();
   const double kept = std::exp(-word_penalty);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 
 namespace markovkit {
@@ -35,8 +36,7 @@ Transitions::Transitions(const Array<double>& matrix) {
 }
 
 Transitions Transitions::from_edges(std::size_t states, std::vector<Edge> edges) {
-  if (states == 0 || states > max_states)
-    fail("a model has 1 to {} states, not {}", max_states, states);
+  detail::check_count_limit("the number of states", states, max_states);
   const auto ends = [](const Edge& edge) { return std::pair(edge.from, edge.to); };
   std::ranges::sort(edges, {}, ends);
   if (const auto twice = std::ranges::adjacent_find(edges, {}, ends); twice != edges.end()) {

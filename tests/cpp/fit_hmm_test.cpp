@@ -77,7 +77,7 @@ TEST(Search, PollsOnTheCallingThreadAlthoughEveryPassIsShort) {
   const mk::Sequences data = maker.data(maker.model(4, Structure::dense, {}, 1), {300});
   const auto caller = std::this_thread::get_id();
   std::atomic<bool> elsewhere = false;
-  mk::HMMOptions options = {.states = 4, .restarts = 1000000};
+  mk::HMMOptions options = {.states = 4, .restarts = 10000};
   options.control.poll = [&](double /*fraction*/) {
     elsewhere = elsewhere || std::this_thread::get_id() != caller;
     throw std::range_error("interrupted");

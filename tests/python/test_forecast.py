@@ -150,7 +150,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 
 
 def test_bad_requests_are_refused():
-    for steps, message in [(0, "at least one step"), (-1, "steps"), (10**12, "holds up to")]:
+    for steps, message in [(0, "at least one step"), (-1, "steps"), (10**12, "the limit is")]:
         with pytest.raises(mk.InputError, match=message):
             levels().forecast([0.0], steps)
     with pytest.raises(mk.InputError, match="level is 95"):

@@ -277,7 +277,7 @@ def test_a_backtest_refits_from_the_past_alone(form):
         (np.c_[walk(), np.nan * walk()], {"dimensions": 1}, "column 1 has no values"),
         (walk(), {}, "either"),
         (walk(), {"dimensions": 0}, "at least one state"),
-        (walk(), {"dimensions": 10**6}, "the most"),
+        (walk(), {"dimensions": 10**6}, "the limit is"),
         (walk(), {"structure": "level"}, "choose one of local-level"),
         (walk(), {"dimensions": 1, "covariance": "tied"}, "full or diagonal"),
         (walk(), {"dimensions": 1, "fixed": "transition"}, "needs a value"),

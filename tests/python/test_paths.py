@@ -111,7 +111,7 @@ def test_draws_repeat_with_a_seed_at_any_number_of_threads():
 
 
 @pytest.mark.parametrize("verb", ["best_paths", "sample_paths"])
-@pytest.mark.parametrize(("count", "message"), [(0, "at least one"), (10**12, "the most paths")])
+@pytest.mark.parametrize(("count", "message"), [(0, "at least one"), (10**12, "the limit is")])
 def test_a_count_out_of_range_is_refused(verb, count, message):
     with pytest.raises(mk.InputError, match=message):
         getattr(levels(), verb)([0.0, 1.0], count)

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/values.hpp"
 #include "emission/registry.hpp"
 #include "emission/states.hpp"
@@ -13,9 +14,6 @@
 
 namespace markovkit::detail {
 namespace {
-
-/// The most numbers in the emission of a model that is searched for.
-constexpr double most_numbers = 1 << 26;
 
 /// One family, over all the columns or one of them.
 struct Form {
@@ -92,11 +90,10 @@ void check_size(const Sequences& data, const Form& form, std::size_t columns, st
   }
   const std::size_t each =
       std::max(form.sketch.symbols.size(), columns * (form.matrices() ? columns : 1));
-  if (const double numbers = static_cast<double>(states * components) * static_cast<double>(each);
-      numbers > most_numbers) {
-    fail("the emission would hold {:.0f} numbers, and the limit is {:.0f}; use fewer states{}",
-         numbers, most_numbers, form.matrices() ? ", or the covariance diagonal" : "");
-  }
+  check_limit(
+      "the count of numbers in the emission",
+      static_cast<double>(states * components) * static_cast<double>(each), limit::emission_numbers,
+      form.matrices() ? "use fewer states, or the covariance diagonal" : "use fewer states");
 }
 
 void check_survey(const Sequences& data, std::span<const Form> forms, const Survey& survey,

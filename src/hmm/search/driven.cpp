@@ -2,18 +2,17 @@
 
 #include "hmm/search/driven.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/limits.hpp"
 #include "hmm/typical.hpp"
 #include "transition/logit.hpp"
 
 namespace markovkit::detail {
 namespace {
-
-/// The most sums that one E-step keeps for the logits.
-constexpr double most_sums = 1 << 22;
 
 Constraints without_logits(Constraints constraints) {
   std::erase_if(constraints.fixed,
@@ -62,12 +61,9 @@ Transitions blank_logits(const Transitions& pattern, std::size_t covariates) {
   const auto states = static_cast<double>(pattern.states());
   const auto terms = static_cast<double>(1 + covariates);
   const double moves = static_cast<double>(pattern.edge_count()) / states;
-  if (states * std::max(states, moves * moves * terms / 4) * terms > most_sums) {
-    fail(
-        "{} states with {} covariates have too many logits to train; use fewer, or allow fewer "
-        "moves",
-        pattern.states(), covariates);
-  }
+  check_limit("the number of sums that training the logits takes",
+              std::ceil(states * std::max(states, moves * moves * terms / 4) * terms),
+              limit::logit_sums, "use fewer states or covariates, or allow fewer moves");
   return Transitions::logit(
       Array<double>::filled({pattern.states(), pattern.states(), 1 + covariates}, 0),
       pattern.mask());

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/choices.hpp"
+#include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "emission/states.hpp"
 #include "hmm/labels.hpp"
@@ -20,8 +21,6 @@ TopologyKind parse_topology(std::string_view name) {
 namespace detail {
 namespace {
 
-constexpr std::size_t most_connected_states = 4096;
-constexpr std::size_t most_restarts = 1000000;
 /// With this many first rows, the start is worth estimating.
 constexpr std::size_t sequences_for_start = 30;
 
@@ -54,13 +53,10 @@ std::size_t count_states(const Sequences& data, const HMMOptions& options, std::
 }
 
 void check_size(const HMMOptions& options, std::size_t states) {
-  if (options.restarts && (*options.restarts == 0 || *options.restarts > most_restarts))
-    fail("restarts is {}; it lies between 1 and {}", *options.restarts, most_restarts);
-  if (is_kind(options.topology, TopologyKind::full) && states > most_connected_states) {
-    fail(
-        "{} states with every move allowed are too many; the limit is {}. Use fewer, or a sparse "
-        "topology",
-        states, most_connected_states);
+  if (options.restarts) check_count_limit("restarts", *options.restarts, limit::restarts);
+  if (is_kind(options.topology, TopologyKind::full)) {
+    check_limit("the number of states with every move allowed", states, limit::dense_states,
+                "use fewer, or a sparse topology");
   }
 }
 

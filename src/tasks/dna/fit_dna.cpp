@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "tasks/counting.hpp"
@@ -96,8 +97,7 @@ class Tally {
 Fit<DNAModel> fit_dna(const Sequences& data, std::span<const BedInterval> intervals,
                       const DNAOptions& options) {
   namespace dna = detail::dna;
-  if (options.order > max_dna_order)
-    detail::fail("the order is {}, but can be at most {}", options.order, max_dna_order);
+  detail::check_limit("the order", options.order, max_dna_order);
   FitReport report;
   const dna::Annotation annotation(data, intervals, options.name, report.warnings);
   const std::vector<std::string>& names = annotation.state_names();

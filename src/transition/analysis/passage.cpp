@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "markovkit/analysis.hpp"
 #include "transition/analysis/classes.hpp"
@@ -18,8 +19,6 @@ using detail::State;
 using detail::Wide;
 
 namespace {
-
-constexpr std::size_t most_states_in_matrix = 4096;
 
 /// Sets the entries of `times` for the drain's states.
 void set_times(const Drain& drain, std::span<const State> states, Array<double>& times) {
@@ -162,10 +161,8 @@ Array<double> mean_first_passage(const Transitions& transitions,
 
 Array<double> mean_first_passage(const Transitions& transitions, const Control& control) {
   const std::size_t size = transitions.states();
-  if (size > most_states_in_matrix) {
-    fail("passage times between all pairs are for at most {} states, not {}; name the targets",
-         most_states_in_matrix, size);
-  }
+  check_limit("the number of states for passage times between all pairs", size, limit::dense_states,
+              "name the targets");
   auto chain = Array<double>::filled({size, size + 1}, 0);
   detail::for_each_edge(transitions, [&](std::size_t from, std::size_t to, std::size_t edge) {
     chain(from, to) = transitions.probabilities()[edge];

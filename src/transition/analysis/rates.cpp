@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 
 namespace markovkit::detail {
 
@@ -90,8 +91,7 @@ std::vector<double> shares(std::span<const Wide> values) {
 }
 
 void check_result_size(const char* what, std::size_t rows, std::size_t columns) {
-  if (rows * columns <= std::size_t{1} << 28U) return;
-  fail("{} would be {} x {} numbers, and the limit is 2^28", what, rows, columns);
+  check_limit(fmt::format("the size of {}", what), rows * columns, limit::analysis_numbers);
 }
 
 }  // namespace markovkit::detail
