@@ -1,5 +1,6 @@
 #include <cstdio>
 #include <new>
+#include <typeinfo>
 
 #include "classifier.hpp"
 #include "commands.hpp"
@@ -62,8 +63,11 @@ int main(int argc, char** argv) {
     return 0;
   } catch (const cli::UsageError& error) {
     return cli::report(error.what(), cli::bad_usage);
-  } catch (const std::bad_alloc&) {
-    return cli::report("not enough memory for a model or data of this size", cli::bad_data);
+  } catch (const std::bad_alloc& error) {
+    // The library's own refusal gives the sizes.
+    const bool plain = typeid(error) == typeid(std::bad_alloc);
+    return cli::report(plain ? "not enough memory for a model or data of this size" : error.what(),
+                       cli::bad_data);
   } catch (const std::exception& error) {
     return cli::report(error.what(), cli::bad_data);
   }

@@ -9,6 +9,7 @@
 #include "classifier.hpp"
 #include "compare.hpp"
 #include "lds.hpp"
+#include "markovkit/interrupt.hpp"
 #include "neural.hpp"
 #include "profile.hpp"
 #include "report.hpp"
@@ -27,8 +28,14 @@ void raise_input_error(const std::exception_ptr& thrown, void* python_class) {
   }
 }
 
+/// The library's own threads are unknown to Python, and have no signals to handle.
+void check_signals_of_python_thread() {
+  if (PyGILState_GetThisThreadState() != nullptr) check_signals();
+}
+
 void bind(nb::module_& module) {
   import_numpy();
+  set_interrupt_check(check_signals_of_python_thread);
   nb::register_exception_translator(raise_input_error,
                                     imported("markovkit._errors", "InputError").release().ptr());
   module.attr("version") = MARKOVKIT_VERSION;

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <system_error>
 #include <vector>
@@ -18,6 +19,7 @@
 #endif
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 
 namespace markovkit::detail {
 namespace {
@@ -47,9 +49,10 @@ void set_float_mode(std::uint64_t /*mode*/) {}
 /// the scheduler.
 const pid_t owner_of_pool = getpid();
 
-/// Runs `work` on up to that many threads, of which this is one. It must not throw.
-template <class Work>
-void run_on_threads(std::size_t threads, const Work& work) {
+/// Runs `work` on up to that many threads, of which this is one, and then `linger` on this one
+/// while the others finish. Neither may throw.
+template <class Work, class Linger>
+void run_on_threads(std::size_t threads, const Work& work, const Linger& linger) {
   const auto help = [&] {
     work();
     Buffer::trim();
@@ -58,6 +61,7 @@ void run_on_threads(std::size_t threads, const Work& work) {
     tbb::task_group group;
     for (std::size_t thread = 1; thread < threads; ++thread) group.run(help);
     work();
+    linger();
     group.wait();
     return;
   }
@@ -68,7 +72,20 @@ void run_on_threads(std::size_t threads, const Work& work) {
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
   }
   work();
+  linger();
   for (std::thread& helper : helpers) helper.join();
+}
+
+/// Calls `check` until nothing is `busy`. Most waits are too short to sleep through.
+template <class Check>
+void wait_while(const std::atomic<std::size_t>& busy, const Check& check) {
+  using namespace std::chrono_literals;
+  const auto sleepy = std::chrono::steady_clock::now() + 1ms;
+  while (busy > 0) {
+    check();
+    std::chrono::steady_clock::now() < sleepy ? std::this_thread::yield()
+                                              : std::this_thread::sleep_for(100us);
+  }
 }
 
 }  // namespace
@@ -94,6 +111,8 @@ Workers::Workers(const Control& control, std::size_t work) : control_(control), 
         "this call runs only on the device \"cpu\"; \"cuda\" scores, filters, smooths, decodes and "
         "fits hidden Markov models");
   }
+  // Each of many short passes would end before its first poll.
+  heed_interrupts();
 }
 
 void Workers::run_together(std::size_t count, const std::function<void(std::size_t)>& task,
@@ -102,23 +121,39 @@ void Workers::run_together(std::size_t count, const std::function<void(std::size
   std::mutex mutex;
   std::exception_ptr failure;
   std::size_t failed_task = SIZE_MAX;
-  const auto work = [&] {
-    for (std::size_t index = next++; index < count && !stopping_; index = next++) {
-      try {
-        task(index);
-      } catch (const Abandoned&) {
-        return;
-      } catch (...) {
-        const std::scoped_lock lock(mutex);
-        if (index < failed_task) failure = std::current_exception();
-        failed_task = std::min(failed_task, index);
-        stopping_ = true;
-      }
+  const auto note_failure = [&](std::size_t index) {
+    const std::scoped_lock lock(mutex);
+    if (index < failed_task) failure = std::current_exception();
+    failed_task = std::min(failed_task, index);
+    stopping_ = true;
+  };
+  const auto attempt = [&](std::size_t index, const auto& action) {
+    try {
+      action();
+    } catch (const Abandoned&) {
+      // Otherwise it comes from a run around this one, which it must reach.
+      if (!stopping_) note_failure(index);
+    } catch (...) {
+      note_failure(index);
     }
+  };
+  const bool watched = control_.poll || interruptible();
+  const std::thread::id owner = std::this_thread::get_id();
+  std::atomic<std::size_t> busy = 0;
+  const auto work = [&] {
+    std::optional<InterruptScope> scope;
+    if (watched) scope.emplace([this] { advance(0); }, std::this_thread::get_id() != owner);
+    ++busy;
+    for (std::size_t index = next++; index < count && !stopping_; index = next++)
+      attempt(index, [&] { task(index); });
+    --busy;
+  };
+  const auto linger = [&] {
+    if (watched) attempt(count, [&] { wait_while(busy, [&] { advance(0); }); });
   };
   const std::size_t threads = control_.threads == 1 ? 1 : thread_count(control_);
   if (const std::size_t used = std::min({count, limit, threads}); used > 1) {
-    run_on_threads(used, work);
+    run_on_threads(used, work, linger);
   } else {
     work();
   }
@@ -128,7 +163,7 @@ void Workers::run_together(std::size_t count, const std::function<void(std::size
 
 void Workers::advance(std::size_t work) {
   if (stopping_) throw Abandoned();
-  if (!control_.poll) return;
+  if (!control_.poll) return heed_interrupts();
   const std::size_t done = done_ += work;
   if (std::this_thread::get_id() != caller_) return;
   const auto now = std::chrono::steady_clock::now();
