@@ -23,7 +23,7 @@ struct Analyzing {
 };
 
 void analyze(Analyzing arguments) {
-  Output out(arguments.output, {arguments.model});
+  Output out(arguments.output);
   const AnyModel any = load_any(arguments.model);
   const auto* hmm = any.get_if<HMM>();
   const MarkovChain model = hmm != nullptr ? hidden_chain(*hmm) : any.as<MarkovChain>();
@@ -56,7 +56,7 @@ void add_test_options(const Command& command, const std::shared_ptr<Testing>& ar
   add_output_option(command, arguments->output);
   add_data_arguments(command, arguments->data, arguments->reading);
   command.on_run([arguments, test] {
-    Output out(arguments->output, {arguments->data});
+    Output out(arguments->output);
     arguments->reading.emission = Family::categorical;
     const Dataset data = read_input(arguments->data, nullptr, arguments->reading);
     const ChainTest result = test(data.sequences, arguments->options);

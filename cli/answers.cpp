@@ -105,7 +105,7 @@ struct Training {
 };
 
 void train(Training arguments) {
-  Output out(arguments.output, {arguments.model, arguments.data});
+  Output out(arguments.output);
   arguments.feed.path = arguments.data;
   arguments.feed.warn = [](const std::string& warning) { warn({&warning, 1}); };
   const HMM start = load<HMM>(arguments.model);

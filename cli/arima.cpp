@@ -76,7 +76,7 @@ void run(Arguments arguments) {
     return initial->fit(in.data.sequences,
                         {options.max_iterations, options.tolerance, in.progress, in.control});
   };
-  run_fit(arguments, work, arguments.init.value_or(""), initial ? &layout : nullptr);
+  run_fit(arguments, work, initial ? &layout : nullptr);
 }
 
 }  // namespace
@@ -129,7 +129,7 @@ void add_correlations(const Command& program) {
   add_threads_option(command, own->control);
   add_data_arguments(command, own->data, own->reading);
   command.on_run([own] {
-    Output out(own->output, {own->data});
+    Output out(own->output);
     const Dataset data = read_input(own->data, nullptr, own->reading);
     out.write(describe_correlations(data.sequences, own->lags, own->json, own->control));
     out.commit();

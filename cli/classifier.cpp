@@ -35,16 +35,16 @@ struct FitClassifierArguments : FitArguments {
 };
 
 /// Writes the report, if --report asks for one.
-void draw_classes(const std::optional<std::string>& path, const std::vector<std::string>& others,
-                  const ReportSubject& subject, const Examples& examples, int threads) {
+void draw_classes(const std::optional<std::string>& path, const ReportSubject& subject,
+                  const Examples& examples, int threads) {
   if (!path) return;
-  Output out(*path, others);
+  Output out(*path);
   out.write(report(subject, examples, {.control = {.threads = threads}}).text_for(*path));
   out.commit();
 }
 
 void run_fit_classifier(FitClassifierArguments arguments) {
-  Output out(arguments.output.value_or("-"), {arguments.data});
+  Output out(arguments.output.value_or("-"));
   ProgressBar bar;
   ClassifierOptions& options = arguments.options;
   ReadOptions& reading = arguments.examples.reading = arguments.reading;
@@ -62,9 +62,7 @@ void run_fit_classifier(FitClassifierArguments arguments) {
   out.commit();
   arguments.present(arguments.json ? to_json(fit) : fit.summary());
   warn(fit.warnings);
-  draw_classes(arguments.report,
-               {arguments.data, arguments.model_on_stdout() ? "" : arguments.output.value_or("")},
-               fit, examples, arguments.control.threads);
+  draw_classes(arguments.report, fit, examples, arguments.control.threads);
 }
 
 void add_class_model_options(const Command& model, ClassifierOptions& options) {
@@ -142,7 +140,7 @@ struct ApplyArguments {
 };
 
 void run_classify(ApplyArguments arguments) {
-  Output out(arguments.output, {arguments.model, arguments.data});
+  Output out(arguments.output);
   const auto model = load<Classifier>(arguments.model);
   ProgressBar bar;
   Control& control = arguments.examples.reading.control = arguments.options.control;
@@ -153,17 +151,18 @@ void run_classify(ApplyArguments arguments) {
   warn(examples.warnings);
   out.write(arguments.json ? to_json(result) : to_csv(result));
   out.commit();
-  std::vector<std::string> others(arguments.more.begin(), arguments.more.end());
-  others.insert(others.end(), {arguments.model, arguments.data});
-  if (arguments.output != "-") others.push_back(arguments.output);
-  draw_classes(arguments.report, others, model, examples, control.threads);
+  draw_classes(arguments.report, model, examples, control.threads);
   if (arguments.json || result.labelled() == 0) return;
   const bool taken = arguments.output == "-" || arguments.output == "/dev/stdout";
-  std::fputs(result.summary().c_str(), taken ? stderr : stdout);
+  if (taken) {
+    std::fputs(result.summary().c_str(), stderr);
+  } else {
+    print(result.summary());
+  }
 }
 
 void run_recognize(ApplyArguments arguments) {
-  Output out(arguments.output, {arguments.model, arguments.data});
+  Output out(arguments.output);
   const auto model = load<Classifier>(arguments.model);
   ProgressBar bar;
   arguments.options.control.poll = bar.stage("recognizing");
@@ -175,12 +174,8 @@ void run_recognize(ApplyArguments arguments) {
 }
 
 void add_more_files(const Command& command, ApplyArguments& arguments) {
-  command.repeated(
-      "MORE", "...", "Further audio files or folders", [&arguments](const std::string& path) {
-        if (std::error_code unknown; std::filesystem::equivalent(path, arguments.output, unknown))
-          throw UsageError("the output is also an input (" + path + "); write to another file");
-        arguments.more.emplace_back(path);
-      });
+  command.repeated("MORE", "...", "Further audio files or folders",
+                   [&arguments](const std::string& path) { arguments.more.emplace_back(path); });
 }
 
 std::shared_ptr<ApplyArguments> add_apply_arguments(const Command& command) {

@@ -1,11 +1,14 @@
 #include "command.hpp"
 
 #include <CLI/CLI.hpp>
+#include <sstream>
 #include <utility>
 
+#include "files.hpp"
 #include "markovkit/error.hpp"
 #include "markovkit/spelling.hpp"
 #include "options.hpp"
+#include "output.hpp"
 
 namespace markovkit::cli {
 namespace {
@@ -64,6 +67,24 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
            did_you_mean(unknown[0], names);
   }
   return unknown.empty() ? error.what() : "unexpected argument " + unknown[0];
+}
+
+void check_files_of(const CLI::App& command) {
+  std::vector<NamedPath> inputs;
+  std::vector<NamedPath> outputs;
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_name();
+    const std::string& kind = option->get_option_text();
+    const bool written = name == "--output" || name == "--report" || name == "--state";
+    if (!option->get_positional() && kind != "FILE" && kind != "FILES" && kind != "MODEL" &&
+        kind != "BED")
+      continue;
+    for (const std::string& text : option->results()) {
+      for (const std::string& path : kind == "FILES" ? split(text) : std::vector{text})
+        (written ? outputs : inputs).push_back({name, path});
+    }
+  }
+  check_files(inputs, outputs);
 }
 
 }  // namespace
@@ -130,7 +151,10 @@ void Command::excludes(const char* name, Names others) const {
 }
 
 void Command::on_run(std::function<void()> run) const {
-  app_->callback(std::move(run));
+  app_->callback([app = app_, run = std::move(run)] {
+    check_files_of(*app);
+    run();
+  });
 }
 
 void run_command_line(int argc, char** argv, const std::function<void(const Command&)>& declare) {
@@ -143,7 +167,9 @@ void run_command_line(int argc, char** argv, const std::function<void(const Comm
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    program.exit(request);
+    std::ostringstream text;
+    program.exit(request, text);
+    print(text.str());
   } catch (const CLI::ParseError& error) {
     const auto [app, words] = reached(program);
     throw UsageError(explain(*app, error) + "\nSee '" + words + " --help'.");

@@ -48,7 +48,9 @@ class Command {
   void needs(const char* name, const char* other) const;
   void excludes(const char* name, Names others) const;
 
-  /// What to do once the whole command line has been read.
+  /// What to do once the whole command line has been read, and `check_files` has passed its paths:
+  /// the arguments, and the options whose placeholder is FILE, FILES, MODEL or BED. Of those,
+  /// --output, --report and --state are written.
   void on_run(std::function<void()> run) const;
 
  private:

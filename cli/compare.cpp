@@ -21,9 +21,7 @@ struct Arguments : CompareOptions {
 void run(const Arguments& arguments) {
   if (arguments.data == "-")
     throw UsageError("each model reads DATA in its own way, so DATA must be a file");
-  std::vector<std::string> inputs = arguments.models;
-  inputs.push_back(arguments.data);
-  Output out(arguments.output, inputs);
+  Output out(arguments.output);
   std::deque<Dataset> readings;
   std::vector<Contender> contenders;
   for (const std::string& path : arguments.models) {
@@ -49,7 +47,7 @@ void add_compare(const Command& program) {
       program.add_command("compare", "Rank models of any kind by their forecasts of held-out rows",
                           R"(  markovkit compare all.csv --models hmm.json,arima.json --start 800
   markovkit compare unseen.csv --models hmm.json,chain.json --start 0 --json)");
-  command.list("--models", "A,B", "The model files",
+  command.list("--models", "FILES", "The model files",
                [arguments](const std::string& path) { arguments->models.push_back(path); });
   command.option("--start", "N",
                  "The rows of each sequence that the models were fitted to, and that are\nnot "

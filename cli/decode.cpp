@@ -32,7 +32,7 @@ void run_stream(const Arguments& arguments) {
     throw UsageError("--stream writes --format csv only");
   if (arguments.lag.has_value() != (method == DecodeMethod::smooth))
     throw UsageError("with --stream, --method smooth and --lag go together");
-  Output out(arguments.output, {arguments.model, arguments.data});
+  Output out(arguments.output);
   const Feed feed = {arguments.data, arguments.reading, arguments.state,
                      [](const std::string& warning) {
                        warn({&warning, 1});
@@ -46,7 +46,7 @@ void run_stream(const Arguments& arguments) {
 }
 
 void run(Arguments arguments) {
-  Output out(arguments.output, {arguments.model, arguments.data});
+  Output out(arguments.output);
   const AnyModel model = load_any(arguments.model);
   const Dataset data = read_labelled(arguments.data, model, arguments.reading);
   ProgressBar bar;

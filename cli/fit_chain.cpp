@@ -27,7 +27,7 @@ MarkovChain remembering(const MarkovChain& model, const Dataset& data, const Rea
 }
 
 void select(const Arguments& arguments) {
-  Output out(arguments.output.value_or("-"), {arguments.data});
+  Output out(arguments.output.value_or("-"));
   const Dataset data = read_input(arguments.data, nullptr, arguments.reading);
   OrderSelection selection = select_chain(data.sequences, arguments.selecting, arguments.options);
   Fit<MarkovChain>& best = selection.best;

@@ -16,7 +16,7 @@ void FitArguments::present(const std::string& text) const {
 
 void FitArguments::draw(const ReportSubject& fit, const Dataset& dataset) const {
   if (!report) return;
-  Output out(*report, {data, model_on_stdout() ? "" : output.value_or("")});
+  Output out(*report);
   ProgressBar bar;
   ReportOptions options = {.control = {.threads = control.threads, .poll = bar.stage("drawing")}};
   out.write(markovkit::report(fit, dataset, std::move(options)).text_for(*report));

@@ -77,12 +77,11 @@ struct FitInputs {
   const ProgressCallback& progress;
 };
 
-/// Reads the data, gets a Fit from `work(FitInputs)`, and finishes. `model_file` is another input,
-/// if there is one, and `model` says how to read the data for it.
+/// Reads the data, gets a Fit from `work(FitInputs)`, and finishes. `model` says how to read the
+/// data for an initial model, if there is one.
 template <class Work>
-void run_fit(const FitArguments& arguments, const Work& work, const std::string& model_file = {},
-             const DataLayout* model = nullptr) {
-  Output out(arguments.output.value_or("-"), {arguments.data, model_file});
+void run_fit(const FitArguments& arguments, const Work& work, const DataLayout* model = nullptr) {
+  Output out(arguments.output.value_or("-"));
   const Dataset data = read_input(arguments.data, model, arguments.reading);
   ProgressBar bar;
   Control control = arguments.control;

@@ -10,7 +10,7 @@ struct FitDNAArguments : FitArguments {
 };
 
 void run_fit_dna(FitDNAArguments arguments) {
-  Output out(arguments.output.value_or("-"), {arguments.data, arguments.intervals});
+  Output out(arguments.output.value_or("-"));
   ProgressBar bar;
   Control& control = arguments.options.control = arguments.control;
   control.poll = bar.stage("reading");

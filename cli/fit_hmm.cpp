@@ -51,7 +51,7 @@ void run(Arguments arguments) {
       [&](const FitInputs& in) {
         return train(in.data.sequences, initial, arguments.options_for(in));
       },
-      arguments.init.value_or(""), initial ? &layout : nullptr);
+      initial ? &layout : nullptr);
 }
 
 }  // namespace

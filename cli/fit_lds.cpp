@@ -37,7 +37,7 @@ void run(Arguments arguments) {
          options.start,
          options.constraints.empty() ? std::nullopt : std::optional(options.constraints)});
   };
-  run_fit(arguments, work, arguments.init.value_or(""), initial ? &layout : nullptr);
+  run_fit(arguments, work, initial ? &layout : nullptr);
 }
 
 void add_model_options(const Command& command, Arguments& arguments) {

@@ -37,7 +37,7 @@ void train_mixture(const MixtureArguments& arguments) {
   const auto work = [&](const FitInputs& in) {
     return initial.fit(in.data.sequences, train_options(arguments.options_for(in)));
   };
-  run_fit(arguments, work, *arguments.init, &layout);
+  run_fit(arguments, work, &layout);
 }
 
 void run_mixture(MixtureArguments arguments) {

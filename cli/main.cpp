@@ -4,6 +4,7 @@
 
 #include "classifier.hpp"
 #include "commands.hpp"
+#include "output.hpp"
 #include "text_commands.hpp"
 
 namespace markovkit::cli {
@@ -58,6 +59,7 @@ int report(const char* message, int status) {
 
 int main(int argc, char** argv) {
   namespace cli = markovkit::cli;
+  cli::handle_signals();
   try {
     cli::run_command_line(argc, argv, cli::declare);
     return 0;

@@ -40,7 +40,7 @@ void on_model_and_data(const Command& command, std::string stage, ReadOptions re
   add_input_options(command, arguments->reading);
   add_data_arguments(command, arguments->data, arguments->reading);
   command.on_run([arguments, stage = std::move(stage), write = std::move(write)] {
-    Output out(arguments->output, {arguments->model, arguments->data});
+    Output out(arguments->output);
     const AnyModel model = load_any(arguments->model);
     const Dataset data = read_labelled(arguments->data, model, arguments->reading);
     ProgressBar bar;

@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "markovkit/output_file.hpp"
 
@@ -12,10 +11,13 @@ namespace markovkit::cli {
 /// behind if a signal ends the program. One may exist at a time.
 class Output : public OutputFile {
  public:
-  /// Throws UsageError if the path is one of the inputs, or if two of those are standard input.
-  Output(const std::string& path, const std::vector<std::string>& inputs);
+  explicit Output(const std::string& path);
   ~Output();
 };
+
+/// Makes a closed pipe end the program quietly, a limit on file size an error like any other, and a
+/// signal that ends the program remove the unfinished output.
+void handle_signals();
 
 void print(std::string_view text);
 

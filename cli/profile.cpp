@@ -22,7 +22,7 @@ struct SearchArguments {
 };
 
 void run_fit_profile(const FitProfileArguments& arguments) {
-  Output out(arguments.output.value_or("-"), {arguments.data});
+  Output out(arguments.output.value_or("-"));
   const Fit<Profile> fit = fit_profile(read_alignment(arguments.data), arguments.options);
   if (arguments.output) out.write(profile_text(fit.model, *arguments.output));
   out.commit();
@@ -30,7 +30,7 @@ void run_fit_profile(const FitProfileArguments& arguments) {
 }
 
 void run_search(const SearchArguments& arguments) {
-  Output out(arguments.output, {arguments.profiles, arguments.database});
+  Output out(arguments.output);
   ProgressBar bar;
   ProfileSearchOptions options = arguments.options;
   options.control.poll = bar.stage("searching");

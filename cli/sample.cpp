@@ -19,7 +19,7 @@ struct Arguments {
 void run(Arguments arguments) {
   SampleOptions& options = arguments.options;
   if (options.length == 0 && arguments.inputs.empty()) throw UsageError("--length is required");
-  Output out(arguments.output, {arguments.model, arguments.inputs});
+  Output out(arguments.output);
   const AnyModel model = load_any(arguments.model);
   if (!arguments.inputs.empty()) {
     const Names* names = data_layout(model).names;

@@ -19,7 +19,7 @@ struct Arguments {
 };
 
 void run(Arguments arguments) {
-  Output out(arguments.output, {arguments.model, arguments.data});
+  Output out(arguments.output);
   const AnyModel model = load_any(arguments.model);
   const DataLayout layout = data_layout(model);
   const Dataset data = read_input(arguments.data, &layout, arguments.reading);

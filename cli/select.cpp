@@ -30,6 +30,10 @@ void add_sizes(const std::string& text, std::vector<std::size_t>& sizes) {
   const std::size_t first = parse_count(text.substr(0, dash), 1, max_states);
   const std::size_t last =
       dash == std::string::npos ? first : parse_count(text.substr(dash + 1), first, max_states);
+  // The library refuses far fewer, but only once they are in a list.
+  constexpr std::size_t most_listed = 100'000;
+  if (sizes.size() + last - first >= most_listed)
+    throw InputError(text + " is too many sizes to try");
   for (std::size_t size = first; size <= last; ++size) sizes.push_back(size);
 }
 

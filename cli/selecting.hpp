@@ -17,7 +17,7 @@ void add_criterion_options(const Command& command, SelectOptions& options);
 /// As `run_fit`, for `work` whose result holds several fits. -o saves the model `chosen(result)`.
 template <class Work, class Chosen>
 void run_choice(const FitArguments& arguments, const Work& work, const Chosen& chosen) {
-  Output out(arguments.output.value_or("-"), {arguments.data});
+  Output out(arguments.output.value_or("-"));
   const Dataset data = read_input(arguments.data, nullptr, arguments.reading);
   ProgressBar bar;
   Control control = arguments.control;

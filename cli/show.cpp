@@ -17,7 +17,7 @@ struct Arguments {
 };
 
 void run(const Arguments& arguments) {
-  Output out(arguments.output, {arguments.model});
+  Output out(arguments.output);
   const AnyModel model = load_any(arguments.model);
   out.write(arguments.format == Format::json   ? to_json(model)
             : arguments.format == Format::dot  ? to_dot(model)

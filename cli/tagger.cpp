@@ -19,7 +19,7 @@ struct TagArguments {
 };
 
 void run_fit_tagger(const FitTaggerArguments& arguments) {
-  Output out(arguments.output.value_or("-"), {arguments.data});
+  Output out(arguments.output.value_or("-"));
   ProgressBar bar;
   Control control = arguments.control;
   control.poll = bar.stage("reading");
@@ -32,7 +32,7 @@ void run_fit_tagger(const FitTaggerArguments& arguments) {
 }
 
 void run_tag(TagArguments arguments) {
-  Output out(arguments.output, {arguments.model, arguments.data});
+  Output out(arguments.output);
   const auto model = load<Tagger>(arguments.model);
   ProgressBar bar;
   if (!out.temporary_path().empty() || !output_is_terminal())

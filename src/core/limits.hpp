@@ -96,4 +96,9 @@ void check_limit(std::string_view what, Size value, std::size_t most,
 /// The same for a count that may not be 0.
 void check_count_limit(std::string_view what, std::size_t value, std::size_t most);
 
+/// Refuses a file whose first `stored` bytes have expanded to more than real data do.
+void check_expansion(std::string_view file, std::size_t expanded, std::size_t stored);
+/// Refuses a line of which this much has been read.
+void check_line(std::string_view file, std::size_t line, std::size_t bytes);
+
 }  // namespace markovkit::detail

@@ -23,6 +23,9 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/huge_pages.hpp"
+#include "core/limits.hpp"
+#include "core/memory.hpp"
 #include "core/workers.hpp"
 #include "io/cell.hpp"
 #include "tasks/speech.hpp"
@@ -110,10 +113,13 @@ class SoundFile {
     const std::ptrdiff_t channels = info_.channels;
     const sf_count_t frames = std::clamp<sf_count_t>(info_.frames, 1, audio_block / channels);
     std::vector<float> block(frames * channels);
+    const std::size_t stored = piped_ ? 0 : std::filesystem::file_size(name_);
     detail::Workers workers(control,
                             static_cast<std::size_t>(std::max<sf_count_t>(info_.frames, 1)));
     while (const sf_count_t count = sf_readf_float(file_.get(), block.data(), frames)) {
       const std::size_t before = audio.samples.size();
+      if (!piped_) detail::check_expansion(name_, before + count, stored);
+      detail::make_room(audio.samples, count);
       audio.samples.resize(before + count);
       for (std::ptrdiff_t k = 0; k < count; ++k) {
         const float* frame = &block[k * channels];
@@ -205,6 +211,7 @@ Audio resample(const Audio& audio, std::size_t sample_rate, const Control& contr
   int error = 0;
   const std::unique_ptr<SRC_STATE, SRC_STATE* (*)(SRC_STATE*)> converter(
       src_new(SRC_SINC_MEDIUM_QUALITY, 1, &error), src_delete);
+  detail::require_memory(length * sizeof(float));
   Audio converted = {std::vector<float>(length), sample_rate, audio.name};
   detail::Workers workers(control, converted.samples.size());
   for (long used = 0, made = 0; error == 0 && made < length;) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/huge_pages.hpp"
+#include "core/limits.hpp"
 #include "io/cell.hpp"
 #include "io/json_text.hpp"
 #include "markovkit/fasta.hpp"
@@ -60,7 +62,7 @@ FastaParser::FastaParser(InputFile& file, bool keep_case) : file_(file), keep_ca
 FastaRecords FastaParser::next(std::size_t letters) {
   FastaRecords records;
   records.file = file_.name();
-  records.letters.reserve(std::min(file_.stored_size(), letters));
+  reserve_large(records.letters, std::min(file_.stored_size(), letters));
   while (!rest_.empty() || !(rest_ = file_.next()).empty()) {
     if (kind_ == Line::unread) {
       const char first = rest_[0];
@@ -68,7 +70,7 @@ FastaRecords FastaParser::next(std::size_t letters) {
       kind_ = first == '>' ? Line::title : (first == ';' ? Line::comment : Line::letters);
     }
     const std::string_view text = rest_.substr(0, rest_.find('\n'));
-    if (kind_ == Line::title) title_ += text;
+    if (kind_ == Line::title) check_line(records.file, line_, (title_ += text).size());
     if (kind_ == Line::letters) add_letters(text, records);
     if (text.size() < rest_.size()) end_line(records);
     rest_.remove_prefix(std::min(text.size() + 1, rest_.size()));
@@ -81,6 +83,7 @@ FastaRecords FastaParser::next(std::size_t letters) {
 void FastaParser::add_letters(std::string_view text, FastaRecords& records) const {
   if (text.ends_with('\r')) text.remove_suffix(1);
   const std::size_t before = records.letters.size();
+  make_room(records.letters, text.size());
   records.letters.resize(before + text.size());
   std::uint8_t* out = records.letters.data() + before;
   const std::uint8_t mask = keep_case_ ? 0xFF : 0xDF;

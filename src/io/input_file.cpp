@@ -9,6 +9,8 @@
 
 #include "core/fail.hpp"
 #include "core/huge_pages.hpp"
+#include "core/interrupt.hpp"
+#include "core/limits.hpp"
 
 namespace markovkit::detail {
 namespace {
@@ -57,7 +59,10 @@ std::string InputFile::rest() {
   if (!stream_ && !std::exchange(started_, true)) return std::move(buffer_);
   std::string text;
   reserve_large(text, stored_size_);
-  for (auto piece = next(); !piece.empty(); piece = next()) text += piece;
+  for (auto piece = next(); !piece.empty(); piece = next()) {
+    make_room(text, piece.size());
+    text += piece;
+  }
   return text;
 }
 
@@ -76,9 +81,13 @@ std::string_view InputFile::read_bytes() {
   // A stream that stops short is not an error to gzread, which only leaves Z_BUF_ERROR behind.
   int status = Z_OK;
   gzerror(stream_.get(), &status);
+  status == Z_ERRNO&& cause == EINTR ? heed_interrupts_now() : heed_interrupts();
   if (status == Z_ERRNO) fail("{}: cannot read: {}", name_, std::generic_category().message(cause));
   if (status == Z_BUF_ERROR) fail("{}: the gzip file is truncated", name_);
   if (status != Z_OK) fail("{}: the gzip file is damaged", name_);
+  // A pipe cannot tell how much has come through it.
+  if (const auto stored = gzoffset(stream_.get()); stored >= 0 && gzdirect(stream_.get()) == 0)
+    check_expansion(name_, gztell(stream_.get()), stored);
   return {buffer_.data(), static_cast<std::size_t>(count)};
 }
 

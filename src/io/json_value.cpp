@@ -7,6 +7,8 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
+#include "core/limits.hpp"
 #include "io/json_places.hpp"
 #include "markovkit/spelling.hpp"
 
@@ -15,13 +17,14 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr int max_depth = 16;
-
 /// JSON parsers keep the last of two equal keys, which would hide a slip in a hand-written file.
 Json parse(std::string_view text) {
   std::vector<std::set<std::string>> seen;
+  std::size_t events = 0;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& item) {
-    if (depth > max_depth) fail("lists and objects are nested more than {} deep", max_depth);
+    check_limit("the depth of nested lists and objects", static_cast<std::size_t>(depth),
+                limit::json_depth);
+    heed_interrupts_at(events++);
     if (event == Json::parse_event_t::object_start) seen.emplace_back();
     if (event == Json::parse_event_t::object_end) seen.pop_back();
     if (event == Json::parse_event_t::key && !seen.back().insert(item.get<std::string>()).second) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 
 namespace markovkit::detail {
 
@@ -26,6 +27,7 @@ std::optional<std::string_view> LineReader::next() {
                                          : std::min(rest_.find('\n'), rest_.size());
     if (end == rest_.size()) {
       joined_ += std::exchange(rest_, {});
+      check_line(file_.name(), number_ + 1, joined_.size());
       continue;
     }
     const std::string_view line = rest_.substr(0, end);

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 
 namespace markovkit {
 namespace {
@@ -38,6 +39,28 @@ fs::path follow_links(fs::path path) {
   return path;
 }
 
+/// A file that took the number of a closed standard stream would get that stream's text.
+int duplicate(int descriptor) {
+  return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+int open_descriptor(const fs::path& path, int flags, mode_t mode = 0) {
+  const int opened = open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, mode);
+  if (opened < 0 || opened > STDERR_FILENO) return opened;
+  const int moved = duplicate(opened);
+  close(opened);
+  return moved;
+}
+
+/// A file that has no name until it is whole leaves nothing behind, however the process ends.
+/// Returns -1 where the system or the folder's file system has no such files.
+int open_nameless([[maybe_unused]] const fs::path& folder, [[maybe_unused]] mode_t mode) {
+#ifdef O_TMPFILE
+  if (access("/proc/self/fd", X_OK) == 0) return open_descriptor(folder / ".", O_TMPFILE, mode);
+#endif
+  return -1;
+}
+
 }  // namespace
 
 struct OutputFile::State {
@@ -52,7 +75,9 @@ struct OutputFile::State {
 
   void require(bool succeeded) const {
     if (succeeded) return;
-    detail::fail("{}: cannot write: {}", name, std::generic_category().message(errno));
+    const int cause = errno;
+    if (cause == EINTR) detail::heed_interrupts_now();
+    detail::fail("{}: cannot write: {}", name, std::generic_category().message(cause));
   }
 
   void open_temporary(const fs::path& path, mode_t mode) {
@@ -60,7 +85,9 @@ struct OutputFile::State {
     std::random_device random;
     fs::path candidate =
         target.parent_path() / fmt::format(".markovkit-{:08x}{:08x}.tmp", random(), random());
-    descriptor = ::open(candidate.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    descriptor = open_nameless(target.parent_path(), mode);
+    nameless = descriptor >= 0;
+    if (!nameless) descriptor = open_descriptor(candidate, O_CREAT | O_EXCL, mode);
     require(descriptor >= 0);
     temporary = std::move(candidate);
   }
@@ -68,14 +95,14 @@ struct OutputFile::State {
   void open(const fs::path& path) {
     struct stat existing = {};
     if (path == "-") {
-      descriptor = dup(STDOUT_FILENO);
+      descriptor = duplicate(STDOUT_FILENO);
     } else if (stat(path.c_str(), &existing) != 0) {
       require(errno == ENOENT && !path.empty());
       open_temporary(path, 0666);
     } else if (const int standard = standard_stream_of(existing); standard >= 0) {
-      descriptor = dup(standard);
+      descriptor = duplicate(standard);
     } else if (!S_ISREG(existing.st_mode) || path.parent_path() == "/dev/fd") {
-      descriptor = ::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+      descriptor = open_descriptor(path, O_APPEND);
     } else {
       require(access(path.c_str(), W_OK) == 0);
       open_temporary(path, 0600);
@@ -90,6 +117,7 @@ struct OutputFile::State {
   fs::path target;
   fs::path temporary;
   int descriptor = -1;
+  bool nameless = false;
   gzFile stream = nullptr;
 };
 
@@ -98,7 +126,8 @@ OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>())
   state_->open(path);
   // zlib closes the descriptor that it is given, and ours must outlive it for the fsync.
   // Its mode "T" writes bytes as they are.
-  state_->stream = gzdopen(dup(state_->descriptor), path.extension() == ".gz" ? "wb4" : "wbT");
+  state_->stream =
+      gzdopen(duplicate(state_->descriptor), path.extension() == ".gz" ? "wb4" : "wbT");
   state_->require(state_->stream != nullptr);
   gzbuffer(state_->stream, 1U << 16U);
 }
@@ -106,7 +135,12 @@ OutputFile::OutputFile(const fs::path& path) : state_(std::make_unique<State>())
 OutputFile::~OutputFile() = default;
 
 void OutputFile::write(std::string_view bytes) {
-  state_->require(gzfwrite(bytes.data(), 1, bytes.size(), state_->stream) == bytes.size());
+  constexpr std::size_t piece_bytes = std::size_t{1} << 20U;
+  for (std::size_t done = 0; done < bytes.size(); done += piece_bytes) {
+    const std::string_view piece = bytes.substr(done, piece_bytes);
+    state_->require(gzfwrite(piece.data(), 1, piece.size(), state_->stream) == piece.size());
+    detail::heed_interrupts();
+  }
 }
 
 void OutputFile::flush() {
@@ -118,6 +152,11 @@ void OutputFile::commit() {
   state.require(gzclose_w(std::exchange(state.stream, nullptr)) == Z_OK);
   if (state.temporary.empty()) return;
   state.require(fsync(state.descriptor) == 0);
+  if (state.nameless) {
+    const std::string own = fmt::format("/proc/self/fd/{}", state.descriptor);
+    state.require(
+        linkat(AT_FDCWD, own.c_str(), AT_FDCWD, state.temporary.c_str(), AT_SYMLINK_FOLLOW) == 0);
+  }
   state.require(std::rename(state.temporary.c_str(), state.target.c_str()) == 0);
   state.temporary.clear();
 }
