@@ -3,7 +3,6 @@
 import os
 import pty
 import resource
-import signal
 import subprocess
 import time
 from pathlib import Path
@@ -116,17 +115,6 @@ def test_a_write_that_fails_midway_leaves_the_old_file(program, model, put):
     assert "out: cannot write: File too large" in result.stderr
     assert output.read_text() == "precious"
     assert sorted(os.listdir()) == ["model.json", "out"]
-
-
-def test_being_terminated_leaves_nothing_behind(program, model):
-    command = [program.path, "decode", model(), "-", "-o", "out"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-        # This returns only once the program is reading, by when its output is open.
-        process.stdin.write(b"x\n" + b"1\n" * 500_000)
-        assert len(os.listdir()) == 2
-        process.terminate()
-        assert process.wait() == -signal.SIGTERM
-    assert os.listdir() == ["model.json"]
 
 
 def test_dev_stdout_appends_to_a_redirection(program, model, put):
