@@ -166,7 +166,7 @@ Belief first_belief(const MarkovChain& model, Workers& workers) {
 
 Draw draw_from(const MarkovChain& model, Belief belief, std::size_t length,
                std::optional<std::uint64_t> seed, bool may_be_empty, Workers& workers) {
-  check_count_limit("the length of a sample", length, limit::sample_length);
+  detail::check_count_limit("the length of a sample", length, detail::limit::sample_length);
   const Code boundary = model.parts().boundary;
   Sampler sampler(model, seed);
   sampler.stand(std::move(belief));

@@ -95,7 +95,8 @@ ChainParts::States find_states(const ChainParts& chain) {
     const bool all = memoryless || chain.backoffs[node] > 0;
     moves +=
         all ? chain.alphabet.size() : chain.trie.children[node + 1] - chain.trie.children[node];
-    check_limit("the least number of moves to analyse", moves, limit::analysed_moves);
+    detail::check_limit("the least number of moves to analyse", moves,
+                        detail::limit::analysed_moves);
   };
   for (std::size_t index = 0; index < nodes.size(); ++index) enter(nodes[index], index);
   std::vector<Edge> edges;

@@ -31,7 +31,7 @@ LINES = [
     "decode m.json x.csv --stream",
     "classify classifier-speech.json a.wav b.wav",
     "recognize classifier-speech.json a.wav b.wav",
-    "forecast hmm-poisson-regression.json n.csv --regressors u --steps 12 --future u.csv",
+    "forecast r.json n.csv --steps 12 --future u.csv",
     "backtest m.json x.csv",
     "compare x.csv --models m.json,ar.json --start 5",
     "paths m.json x.csv --best 2",
@@ -40,7 +40,7 @@ LINES = [
     "online-em m.json x.csv --block 2",
     "tag tagger.json tiny.conllu",
     "search profile.json g.fa",
-    "sample hmm-poisson-regression.json --inputs u.csv",
+    "sample r.json --inputs u.csv",
     "show m.json",
     "report m.json x.csv",
     "analyze m.json",
@@ -63,6 +63,8 @@ def words_of(line):
 def inputs(program, model, put):
     def write(line):
         model("m.json")
+        slopes = {"family": "poisson-regression", "coefficients": [[0, 0.5], [1, -0.2]]}
+        model("r.json", emission=slopes, regressors=["u"])
         put("ar.json", '{"format": "markovkit", "version": 1, "model": "arima", "variance": 1}')
         numbers = [3 * (k // 6 % 2) + math.sin(k * k) for k in range(24)]
         put("x.csv", "x\n" + "".join(f"{x}\n" for x in numbers))

@@ -161,8 +161,8 @@ Array<double> mean_first_passage(const Transitions& transitions,
 
 Array<double> mean_first_passage(const Transitions& transitions, const Control& control) {
   const std::size_t size = transitions.states();
-  check_limit("the number of states for passage times between all pairs", size, limit::dense_states,
-              "name the targets");
+  detail::check_limit("the number of states for passage times between all pairs", size,
+                      detail::limit::dense_states, "name the targets");
   auto chain = Array<double>::filled({size, size + 1}, 0);
   detail::for_each_edge(transitions, [&](std::size_t from, std::size_t to, std::size_t edge) {
     chain(from, to) = transitions.probabilities()[edge];
