@@ -80,7 +80,8 @@ def fix_one_covariance(columns):
 
 
 def fix_one_weight(size):
-    model = mk.LinearDynamicalSystem(np.eye(size) / 2, *[np.eye(size)] * 3, [0] * size, [1] * size)
+    unit = np.eye(size)
+    model = mk.LinearDynamicalSystem(unit / 2, unit, unit + 0.1, unit, np.zeros(size), unit)
     return model.fit(noise(200, size), fixed=["transition[0, 0]"], method="em", max_iterations=1)
 
 
