@@ -8,6 +8,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/unicode.hpp"
+
 namespace markovkit::detail {
 namespace {
 
@@ -68,16 +70,18 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
-  std::size_t shown = std::min<std::size_t>(text.size(), 48);
-  const auto continues_character = [](unsigned char c) { return (c & 0xC0U) == 0x80U; };
-  while (shown < text.size() && continues_character(text[shown])) ++shown;
   std::string quoted = "\"";
-  for (const unsigned char c : text.substr(0, shown)) {
-    // A terminal would hide a control character, or obey it.
-    quoted +=
-        c < ' ' || c == 0x7F ? fmt::format("\\x{:02X}", c) : std::string(1, static_cast<char>(c));
+  std::string_view rest = text;
+  while (!rest.empty() && text.size() - rest.size() < 48) {
+    const std::string_view before = rest;
+    const std::int32_t character = take_character(rest);
+    const std::string_view bytes = before.substr(0, before.size() - rest.size());
+    // A terminal would hide a control character, or obey it, and a message must be UTF-8.
+    const bool shown = character >= ' ' && (character < 0x7F || character >= 0xA0);
+    for (const char c : bytes)
+      quoted += shown ? std::string(1, c) : fmt::format("\\x{:02X}", static_cast<unsigned char>(c));
   }
-  return quoted + (shown < text.size() ? "...\"" : "\"");
+  return quoted + (rest.empty() ? "\"" : "...\"");
 }
 
 MissingValues::MissingValues(std::optional<std::vector<std::string>> spellings)

@@ -27,16 +27,17 @@ InputFile::InputFile(const std::filesystem::path& path, std::function<void(doubl
                      const std::string& encoding)
     : name_(path == "-" ? "standard input" : path.string()),
       poll_(std::move(poll)),
-      transcoder_(std::make_unique<Transcoder>(name_, encoding)),
-      buffer_(piece_size, '\0') {
+      transcoder_(std::make_unique<Transcoder>(name_, encoding)) {
   stream_.reset(path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe"));
   if (!stream_) fail("{}: cannot read: {}", name_, std::generic_category().message(errno));
-  gzbuffer(stream_.get(), piece_size / 8);
-
   std::error_code unknown;
   const auto size = std::filesystem::file_size(path, unknown);
-  if (!unknown) stored_size_ = size;
+  if (!unknown && path != "-") stored_size_ = size;
 
+  // Clearing a whole piece would take longer than reading a small file.
+  const bool small = stored_size_ > 0 && stored_size_ < piece_size;
+  if (!small) gzbuffer(stream_.get(), piece_size / 8);
+  buffer_.resize(small && gzdirect(stream_.get()) != 0 ? stored_size_ : piece_size);
   fill();
 }
 
@@ -76,7 +77,7 @@ void InputFile::fill() {
 }
 
 std::string_view InputFile::read_bytes() {
-  const int count = gzread(stream_.get(), buffer_.data(), piece_size);
+  const int count = gzread(stream_.get(), buffer_.data(), static_cast<unsigned>(buffer_.size()));
   const int cause = errno;
   // A stream that stops short is not an error to gzread, which only leaves Z_BUF_ERROR behind.
   int status = Z_OK;

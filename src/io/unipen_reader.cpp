@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "core/fail.hpp"
+#include "core/unicode.hpp"
 #include "io/cell.hpp"
 #include "io/line_reader.hpp"
 
@@ -144,6 +145,7 @@ class UnipenParser {
       for (; at < rest.size() && rest[at] != '"'; ++at)
         label += rest[rest[at] == '\\' && at + 1 < rest.size() ? ++at : at];
       if (at >= rest.size()) fail("{}:{}: the label has no closing quote", name_, keyword_line_);
+      if (valid_utf8_size(label) < label.size()) fail("{}:{}: {}", name_, keyword_line_, not_utf8);
       if (!label.empty()) segment.label = std::move(label);
     }
     segments_.push_back(std::move(segment));
