@@ -5,6 +5,9 @@ VENV ?= .venv
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+FUZZ ?= $(notdir $(wildcard tests/fuzz/seeds/*))
+FUZZ_SECONDS ?= 600
+CLANG ?= clang++
 
 python := $(abspath $(VENV))/bin/python
 program := $(BUILD)/markovkit
@@ -26,7 +29,7 @@ cpp_tests = seq 0 $$(($(shards) - 1)) | xargs -P $(JOBS) -I @ \
             env GTEST_TOTAL_SHARDS=$(shards) GTEST_SHARD_INDEX=@ \
             $(1)/tests/cpp/markovkit_tests --gtest_brief=1
 
-.PHONY: all help deps demo everything test test-torch bench sweep width bench-kernels lint format sanitize clean
+.PHONY: all help deps demo everything test test-torch bench sweep width bench-kernels lint format sanitize fuzz clean
 .NOTPARALLEL:
 
 all: deps ## Build the program, build/markovkit
@@ -97,8 +100,14 @@ sanitize: deps ## Run the C++ tests under AddressSanitizer and UBSan
 	cmake --build $(BUILD)-sanitize -j $(JOBS) --target markovkit_tests
 	$(call cpp_tests,$(BUILD)-sanitize)
 
+fuzz: deps ## Fuzz each parser for ten minutes, with Clang's libFuzzer
+	@$(configure) -B $(BUILD)-fuzz -DMARKOVKIT_FUZZ=ON -DMARKOVKIT_CUDA=OFF \
+	  -DCMAKE_CXX_COMPILER=$(CLANG) -DCMAKE_CXX_FLAGS_RELEASE=-O1
+	cmake --build $(BUILD)-fuzz -j $(JOBS) --target markovkit_fuzz
+	echo $(FUZZ) | xargs -n 1 -P $(JOBS) tests/fuzz/run $(BUILD)-fuzz $(FUZZ_SECONDS)
+
 clean: ## Remove what was built
-	rm -rf $(BUILD) $(BUILD)-lint $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-lint $(BUILD)-sanitize $(BUILD)-fuzz
 
 # The linters are pinned, as each release finds new things.
 $(VENV)/.lint: $(VENV)/.test Makefile

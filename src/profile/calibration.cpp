@@ -16,7 +16,11 @@ struct Simulation {
   std::size_t length;
 };
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr std::size_t simulation_tasks = 1;
+#else
 constexpr std::size_t simulation_tasks = 40;
+#endif
 constexpr Simulation for_tail = {100, 100};
 /// A Gumbel's location rests on every score, not just on the highest, so fewer will do.
 constexpr Simulation for_gumbels = {8, 400};

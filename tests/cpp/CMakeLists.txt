@@ -4,5 +4,5 @@ target_include_directories(markovkit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(markovkit_tests PRIVATE MARKOVKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(markovkit_tests PRIVATE
   markovkit::markovkit GTest::gtest_main GTest::gmock hwy::hwy fmt::fmt ZLIB::ZLIB
-  nlohmann_json::nlohmann_json)
+  nlohmann_json::nlohmann_json markovkit_harnesses)
 add_test(NAME markovkit_tests COMMAND markovkit_tests)
