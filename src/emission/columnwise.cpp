@@ -10,7 +10,6 @@
 #include "emission/common.hpp"
 #include "emission/domains.hpp"
 #include "emission/law.hpp"
-#include "emission/marginal.hpp"
 
 namespace markovkit {
 namespace detail {
@@ -27,51 +26,6 @@ std::vector<ArraySpec> arrays_of(Family family) {
   if (is_inflated(family)) arrays.push_back({std::string(zero_array), Domain::probability});
   return arrays;
 }
-
-class LawMarginal final : public Marginal {
- public:
-  LawMarginal(Family family, const Values& values, double zeros)
-      : law_(entry_of(family).law()),
-        support_(entry_of(family).support),
-        values_(values),
-        zeros_(zeros),
-        moments_(zeros < 1 ? law_.moments(values) : Emission::Place()) {}
-
-  double mean() const override { return (1 - zeros_) * moments_.centre; }
-  double variance() const override {
-    if (zeros_ == 0) return moments_.variance;
-    return (1 - zeros_) * (moments_.variance + zeros_ * moments_.centre * moments_.centre);
-  }
-  bool discrete() const override { return support_ == Support::counts; }
-  double wrapped(double value) const override {
-    return support_ == Support::angles ? std::remainder(value, 2 * std::numbers::pi) : value;
-  }
-  Tails tails(double value) const override {
-    const Tails logs = log_tails(value);
-    return {std::exp(logs.below), std::exp(logs.at), std::exp(logs.above)};
-  }
-
-  Tails log_tails(double value) const override {
-    if (value < 0 && law_.traits().least >= 0) return {-infinity, -infinity, 0};
-    const double point = discrete() ? std::floor(value) : value;
-    Tails logs = law_.log_tails(values_, point);
-    if (point != value) logs.below = log_add(logs.below, logs.at);
-    if (point != value || !discrete()) logs.at = -infinity;
-    if (zeros_ == 0) return logs;
-    const double kept = std::log1p(-zeros_);
-    logs = {logs.below + kept, logs.at + kept, logs.above + kept};
-    double& with_zeros = value == 0 ? logs.at : logs.below;
-    with_zeros = log_add(with_zeros, std::log(zeros_));
-    return logs;
-  }
-
- private:
-  const Law& law_;
-  Support support_;
-  Values values_;
-  double zeros_;
-  Emission::Place moments_;
-};
 
 double trials_for(const Sketch& sketch) {
   if (sketch.trials) return checked_trials({*sketch.trials});
@@ -178,10 +132,6 @@ std::shared_ptr<const Emission> blank_columnwise(Family family, const Sketch& sk
   return make_emission(family, std::move(parameters));
 }
 
-std::shared_ptr<const Marginal> law_marginal(Family family, const Values& values) {
-  return std::make_shared<LawMarginal>(family, values, 0);
-}
-
 }  // namespace detail
 
 using detail::lines_of;
@@ -274,8 +224,10 @@ void Columnwise::sample(std::span<const std::int32_t> states, Random& random, do
 std::shared_ptr<const detail::Marginal> Columnwise::marginal(std::size_t state,
                                                              std::size_t column) const {
   const std::size_t entry = state * columns() + column;
-  return std::make_shared<detail::LawMarginal>(family_, table_->values(entry),
-                                               table_->zero_probability(entry));
+  std::optional<double> zeros;
+  if (table_->inflated()) zeros = table_->zero_probability(entry);
+  return detail::law_marginal(table_->law(), detail::entry_of(family_).support,
+                              table_->values(entry), zeros);
 }
 
 Emission::Place Columnwise::place(std::size_t state, std::size_t column) const {

@@ -55,7 +55,7 @@ struct Unordered final : detail::Marginal {
   detail::Tails tails(double /*value*/) const override {
     return {detail::missing, detail::missing, detail::missing};
   }
-  double wrapped(double /*value*/) const override { return detail::missing; }
+  void wrap(std::span<double> values) const override { std::ranges::fill(values, detail::missing); }
 };
 
 }  // namespace

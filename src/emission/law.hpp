@@ -171,7 +171,8 @@ inline constexpr std::string_view zero_array = "zero_probabilities";
 /// Throws InputError unless it is one whole number from 1 to 2^53.
 double checked_trials(const Array<double>& trials);
 double draw_binomial(double trials, double probability, Random& random);
-/// The marginal of one entry that is not inflated.
-std::shared_ptr<const Marginal> law_marginal(Family family, const Values& values);
+/// The marginal of one entry, to which inflation adds zeros with some probability.
+std::shared_ptr<const Marginal> law_marginal(const Law& law, Support support, const Values& values,
+                                             std::optional<double> zeros = {});
 
 }  // namespace markovkit::detail

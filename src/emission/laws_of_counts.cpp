@@ -97,7 +97,11 @@ class Poisson final : public Law {
   }
   Emission::Place moments(const Values& values) const override { return {values[0], values[0]}; }
   Tails log_tails(const Values& values, double k) const override {
-    return values[0] > 0 ? log_poisson_tails(k, values[0]) : certain(0, k);
+    const double rate = values[0];
+    if (rate == 0) return certain(0, k);
+    if (k == 0) return {-infinity, -rate, std::log(-std::expm1(-rate))};
+    const Tails before = log_gamma_tails(k, rate);
+    return {before.above, before.at - std::log(k), log_gamma_tails(k + 1, rate).below};
   }
 };
 
@@ -197,8 +201,24 @@ class NegativeBinomial final : public Law {
 
 double draw_binomial(double trials, double probability, Random& random) {
   if (trials == 1) return uniform(random) < probability ? 1 : 0;
-  return static_cast<double>(
-      std::binomial_distribution(static_cast<std::int64_t>(trials), probability)(random));
+  const double rare = std::min(probability, 1 - probability);
+  if (trials * rare > 60) {
+    return static_cast<double>(
+        std::binomial_distribution(static_cast<std::int64_t>(trials), probability)(random));
+  }
+  // Walking up from zero takes less time than setting that method up. Rounding can leave the
+  // probabilities' sum short of the point, which is then drawn again.
+  const double none = std::exp(trials * std::log1p(-rare));
+  const double odds = rare / (1 - rare);
+  while (true) {
+    double left = uniform(random);
+    double chance = none;
+    for (int count = 0; chance > 0; ++count) {
+      if (left < chance) return rare == probability ? count : trials - count;
+      left -= chance;
+      chance *= odds * (trials - count) / (count + 1);
+    }
+  }
 }
 
 const Law& bernoulli_law() {

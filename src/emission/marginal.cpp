@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/numbers.hpp"
+#include "kernels/tails.hpp"
 
 namespace markovkit {
 
@@ -31,6 +32,9 @@ class NormalMarginal final : public Marginal {
   Tails log_tails(double value) const override {
     return log_normal_tails((value - mean_) * scale_);
   }
+  void tail_lines(const double* values, kernels::Lines out) const override {
+    kernels::tails().normal(values, mean_, scale_, out);
+  }
 
  private:
   double mean_, variance_, scale_;
@@ -48,6 +52,18 @@ class MixedMarginal final : public Marginal {
   bool discrete() const override { return parts_.discrete(); }
   Tails tails(double value) const override { return parts_.tails(weights_, value); }
   Tails log_tails(double value) const override { return parts_.log_tails(log_weights_, value); }
+  void tail_lines(const double* values, kernels::Lines out) const override {
+    alignas(64) double room[3 * most_tail_rows];
+    const kernels::Lines own = {room, 3, out.rows, most_tail_rows};
+    for (std::size_t line = 0; line < 3; ++line) std::fill_n(out[line], out.rows, 0.0);
+    for (std::size_t k = 0; k < parts_.size(); ++k) {
+      parts_[k].tail_lines(values, own);
+      for (std::size_t line = 0; line < 3; ++line) {
+        for (std::size_t row = 0; row < out.rows; ++row)
+          out[line][row] += weights_[k] * own[line][row];
+      }
+    }
+  }
 
  private:
   Marginals parts_;
@@ -68,6 +84,13 @@ double first_whole(const std::function<double(double)>& excess, double low, doub
 Tails Marginal::log_tails(double value) const {
   const Tails plain = tails(value);
   return {std::log(plain.below), std::log(plain.at), std::log(plain.above)};
+}
+
+void Marginal::tail_lines(const double* values, kernels::Lines out) const {
+  for (std::size_t row = 0; row < out.rows; ++row) {
+    const Tails own = std::isnan(values[row]) ? Tails() : tails(values[row]);
+    out[0][row] = own.below, out[1][row] = own.at, out[2][row] = own.above;
+  }
 }
 
 Marginals::Marginals(const Emission& emission, std::size_t column) {

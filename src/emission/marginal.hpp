@@ -4,10 +4,15 @@
 #include <span>
 #include <vector>
 
+#include "core/numbers.hpp"
+#include "kernels/lines.hpp"
 #include "markovkit/emission.hpp"
 #include "numeric/special.hpp"
 
 namespace markovkit::detail {
+
+/// The longest line that `Marginal::tail_lines` takes.
+inline constexpr std::size_t most_tail_rows = 256;
 
 /// The distribution of one column in one state. Residuals and forecasts need nothing else of a
 /// family.
@@ -19,11 +24,21 @@ class Marginal {
   virtual double variance() const = 0;
   /// Whether its values are whole numbers.
   virtual bool discrete() const { return false; }
-  /// A value of the data as `tails` takes it: an angle is brought between -pi and pi.
-  virtual double wrapped(double value) const { return value; }
+  struct Range {
+    /// No value lies outside these.
+    double least = -infinity;
+    double most = infinity;
+    /// Whether any value can have a probability of its own.
+    bool has_steps = false;
+  };
+  virtual Range range() const { return {.has_steps = discrete()}; }
+  /// Makes values of the data what `tails` takes: an angle is brought between -pi and pi.
+  virtual void wrap(std::span<double> /*values*/) const {}
   virtual Tails tails(double value) const = 0;
   /// Their logs. A family overrides this to stay accurate where `tails` underflows.
   virtual Tails log_tails(double value) const;
+  /// Writes the three tails of each of a line of values. Those of a missing one may be anything.
+  virtual void tail_lines(const double* values, kernels::Lines out) const;
 };
 
 /// The marginals of some alternatives, such as states or components, to be mixed with any weights.

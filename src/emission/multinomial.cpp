@@ -202,7 +202,8 @@ void Multinomial::sample(std::span<const std::int32_t> states, Random& random, d
 
 std::shared_ptr<const detail::Marginal> Multinomial::marginal(std::size_t state,
                                                               std::size_t column) const {
-  return detail::law_marginal(Family::binomial, {probabilities_(state, column), known_trials()});
+  return detail::law_marginal(detail::binomial_law(), detail::Support::counts,
+                              {probabilities_(state, column), known_trials()});
 }
 
 Emission::Place Multinomial::place(std::size_t state, std::size_t column) const {

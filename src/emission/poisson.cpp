@@ -6,7 +6,7 @@
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "emission/common.hpp"
-#include "emission/marginal.hpp"
+#include "emission/law.hpp"
 #include "kernels/discrete.hpp"
 #include "kernels/normal.hpp"
 #include "numeric/poisson_draws.hpp"
@@ -131,18 +131,8 @@ void Poisson::sample(std::span<const std::int32_t> states, Random& random, doubl
 
 std::shared_ptr<const detail::Marginal> Poisson::marginal(std::size_t state,
                                                           std::size_t column) const {
-  struct Counts final : detail::Marginal {
-    explicit Counts(double given) : rate(given) {}
-    double mean() const override { return rate; }
-    double variance() const override { return rate; }
-    bool discrete() const override { return true; }
-    detail::Tails tails(double count) const override { return detail::poisson_tails(count, rate); }
-    detail::Tails log_tails(double count) const override {
-      return detail::log_poisson_tails(count, rate);
-    }
-    double rate;
-  };
-  return std::make_shared<Counts>(rates_[state * columns() + column]);
+  return detail::law_marginal(detail::poisson_law(), detail::Support::counts,
+                              {rates_[state * columns() + column]});
 }
 
 }  // namespace markovkit

@@ -6,7 +6,9 @@
 #include "judge/residuals.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "core/transform.hpp"
@@ -15,6 +17,7 @@
 #include "hmm/pass.hpp"
 #include "judge/checks.hpp"
 #include "judge/rows.hpp"
+#include "kernels/products.hpp"
 #include "numeric/special.hpp"
 #include "transition/edges.hpp"
 
@@ -54,13 +57,6 @@ class Stepper {
       out_[from].plain.push_back(std::exp(logs[edge]));
       out_[from].logs.push_back(logs[edge]);
     });
-  }
-
-  /// Replaces plain numbers by their product with the moves.
-  void multiply(std::span<double> row, std::span<double> sums) const {
-    std::ranges::fill(sums, 0);
-    for (std::size_t from = 0; from < row.size(); ++from) out_[from].add(row[from], sums);
-    std::ranges::copy(sums, row.begin());
   }
 
   /// `next` = log(exp(`logs`) x the moves), exactly. The largest of `logs` is 0.
@@ -170,69 +166,109 @@ class Sweep {
   std::size_t unreported_ = 0;
 };
 
-/// The values and, for a sweep in `logs`, the log-densities in place of `from_past`.
-Predictions read_rows(const Job& job, bool logs) {
-  const std::size_t columns = job.emission.columns();
-  const std::size_t states = logs ? job.chain.states() : 0;
-  Predictions read = {per_row_and_column(job.data.rows(), columns),
-                      Array<double>::uninitialized({job.data.rows(), states}),
-                      {},
-                      logs};
+/// The values, with their log-densities in place of `from_past`.
+Predictions read_rows(const Job& job) {
+  const std::size_t states = job.chain.states();
+  Predictions read = {
+      values_of_rows(job.data), Array<double>::uninitialized({job.data.rows(), states}), {}, true};
   for_each_block(job.emission, job.data, [&](const ScoredBlock& scored) {
-    for (std::size_t k = 0, row = scored.first; k < scored.count; ++k, ++row) {
-      for (std::size_t column = 0; column < columns; ++column)
-        read.values[row * columns + column] = scored.block.values[column * scored.block.stride + k];
-      for (std::size_t state = 0; state < states; ++state)
-        read.from_past[row * states + state] = scored.log_densities[state][k];
-    }
+    kernels::lines().transpose(scored.log_densities.data, scored.log_densities.stride, states,
+                               scored.count, &read.from_past(scored.first, 0), states);
     job.workers.advance(0);
   });
   return read;
 }
 
-bool predictions_stay_likely(const HMM& model, const Sequences& data) {
-  return !model.transitions().varies() && allows_every_move(model) && model.end().empty() &&
-         data.labels().empty() &&
-         std::ranges::min(model.transitions().probabilities()) >= least_likely &&
-         std::ranges::all_of(model.start(), [](double p) { return p == 0 || p >= least_likely; });
+bool is_unlikely(double probability) {
+  return probability < least_likely;
+}
+
+/// Moves that depend on covariates are checked as they are made.
+bool predictions_may_stay_likely(const HMM& model, const Sequences& data) {
+  const Transitions& transitions = model.transitions();
+  return transitions.kind() != Transitions::Kind::per_step && allows_every_move(model) &&
+         model.end().empty() && data.labels().empty() &&
+         (transitions.varies() || std::ranges::none_of(transitions.probabilities(), is_unlikely)) &&
+         std::ranges::all_of(model.start(), [](double p) { return p == 0 || !is_unlikely(p); });
+}
+
+/// Adds rows `first` up to `last` of `from`, each times the moves that leave it in that direction,
+/// to those of `to`. Returns false if one of the moves is unlikely.
+bool add_varying_moves(const Job& job, bool forward, kernels::Strided<const double> from,
+                       kernels::Strided<double> to, std::size_t first, std::size_t last) {
+  const std::size_t states = job.chain.states();
+  const Covariates& covariates = job.data.covariates();
+  const std::size_t width = covariates.columns();
+  const std::size_t stride = states > 8 ? max_lanes : 64;
+  auto room = Array<double>::filled({width + states * states, stride}, 0);
+  const kernels::Lines moves = {&room(width, 0), states * states, stride, stride};
+  for (std::size_t row = first; row < last; row += stride) {
+    const std::size_t count = std::min(stride, last - row);
+    kernels::lines().transpose(covariates.row(row + 1).data(), width, count, width, room.data(),
+                               stride);
+    job.chain.step_weights()->finish(moves.like(room.data(), width), false, moves);
+    for (std::size_t edge = 0; edge < moves.count; ++edge) {
+      const auto in = from.from(row, forward ? edge / states : edge % states);
+      const auto out = to.from(row, forward ? edge % states : edge / states);
+      if (std::any_of(moves[edge], moves[edge] + count, is_unlikely)) return false;
+      for (std::size_t k = 0; k < count; ++k) *out[k] += *in[k] * moves[edge][k];
+    }
+  }
+  return true;
 }
 
 /// Moves each row on to the next in that direction. Those that nothing leads to become `edge`.
-void move_rows(const Job& job, Direction direction, std::span<const double> edge,
-               Array<double>& rows) {
+/// Gives nothing if some move is unlikely.
+std::optional<Array<double>> moved_rows(const Job& job, Direction direction,
+                                        std::span<const double> edge, const Array<double>& rows) {
   const std::size_t states = job.chain.states();
-  const Stepper moves(job.chain.transitions(), direction);
-  for_row_ranges(job.data.rows(), 10 + states * states / 2, job.control,
-                 [&](std::size_t first, std::size_t last) {
-                   std::vector<double> sums(states);
-                   for (std::size_t row = first; row < last; ++row)
-                     moves.multiply({&rows(row, 0), states}, sums);
-                 });
   const bool forward = direction == Direction::forward;
-  if (forward) std::copy_backward(rows.begin(), rows.end() - states, rows.end());
-  if (!forward) std::copy(rows.begin() + states, rows.end(), rows.begin());
+  const bool varies = job.chain.transitions().varies();
+  auto moved = Array<double>::uninitialized(rows.shape());
+  const kernels::Strided<const double> from = {rows.data() + (forward ? 0 : states), states};
+  const kernels::Strided<double> to = {moved.data() + (forward ? states : 0), states};
+  Array<double> matrix = varies ? Array<double>() : job.chain.transitions().dense();
+  for (std::size_t i = 0; i < states && !varies && !forward; ++i) {
+    for (std::size_t j = 0; j < i; ++j) std::swap(matrix(i, j), matrix(j, i));
+  }
+  std::atomic<bool> likely = true;
+  const auto move = [&](std::size_t first, std::size_t last) {
+    std::fill(to[first], to[last], 0.0);
+    if (varies && !add_varying_moves(job, forward, from, to, first, last)) likely = false;
+    if (varies) return;
+    kernels::products().add(from.from(first, 0), {matrix.data(), states}, to.from(first, 0),
+                            {last - first, states, states});
+  };
+  if (job.data.rows() > 1)
+    for_row_ranges(job.data.rows() - 1, 10 + states * states * (varies ? 3 : 1), job.control, move);
+  if (!likely) return {};
   for (std::size_t sequence = 0; sequence < job.data.size(); ++sequence)
     std::ranges::copy(
-        edge, &rows(forward ? job.data.offset(sequence) : job.data.offset(sequence + 1) - 1, 0));
+        edge, &moved(forward ? job.data.offset(sequence) : job.data.offset(sequence + 1) - 1, 0));
+  return moved;
 }
 
-Predictions predict_plainly(const HMM& model, const Job& job, ResidualKind kind) {
-  Array<double> past = model.filter(job.data, job.control);
-  move_rows(job, Direction::forward, model.start(), past);
-  Array<double> future;
-  if (kind == ResidualKind::ordinary) {
-    // The posterior over the prediction is the evidence of a row and all that follow it.
-    future = model.smooth(job.data, job.control);
-    for (std::size_t at = 0; at < past.size(); ++at)
-      future[at] = past[at] > 0 ? future[at] / past[at] : 0;
-    move_rows(job, Direction::backward, std::vector(model.states(), 1.0), future);
-  }
-  return {read_rows(job, false).values, std::move(past), std::move(future)};
+std::optional<Predictions> predict_plainly(const HMM& model, const Job& job, ResidualKind kind) {
+  if (!predictions_may_stay_likely(model, job.data)) return {};
+  auto past =
+      moved_rows(job, Direction::forward, model.start(), model.filter(job.data, job.control));
+  if (!past) return {};
+  Predictions predictions = {values_of_rows(job.data), *std::move(past)};
+  if (kind == ResidualKind::forecast) return predictions;
+  // The posterior over the prediction is the evidence of a row and all that follow it.
+  Array<double> ratios = model.smooth(job.data, job.control);
+  std::ranges::transform(
+      ratios, predictions.from_past, ratios.begin(),
+      [](double known, double before) { return before > 0 ? known / before : 0; });
+  auto future = moved_rows(job, Direction::backward, std::vector(model.states(), 1.0), ratios);
+  if (!future) return {};
+  predictions.from_future = *std::move(future);
+  return predictions;
 }
 
 Predictions predict_in_logs(const Job& job, ResidualKind kind) {
   require_possible(job, run_pass(job, {}));
-  Predictions predictions = read_rows(job, true);
+  Predictions predictions = read_rows(job);
   std::vector<Stepper> moves = {{job.chain.transitions(), Direction::forward}};
   if (kind == ResidualKind::ordinary) {
     predictions.from_future = predictions.from_past;
@@ -264,10 +300,9 @@ Residuals HMM::residuals(const Sequences& data, const ResidualOptions& options) 
   detail::check_lags(options.lags);
   const detail::Job job(*chain_, *emission_, data, options.control);
   const auto& columns = names_->columns;
-  return detail::residuals_of(*emission_, data,
-                              detail::predictions_stay_likely(*this, data)
-                                  ? detail::predict_plainly(*this, job, options.kind)
-                                  : detail::predict_in_logs(job, options.kind),
+  auto predictions = detail::predict_plainly(*this, job, options.kind);
+  if (!predictions) predictions = detail::predict_in_logs(job, options.kind);
+  return detail::residuals_of(*emission_, data, *std::move(predictions),
                               columns.empty() ? data.column_names() : std::span(columns), options);
 }
 

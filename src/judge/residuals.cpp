@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <optional>
 
 #include "core/choices.hpp"
-#include "emission/marginal.hpp"
+#include "core/probabilities.hpp"
+#include "core/values.hpp"
+#include "emission/column_tails.hpp"
 #include "judge/checks.hpp"
 #include "judge/rows.hpp"
 #include "judge/seeds.hpp"
+#include "kernels/exponentials.hpp"
+#include "kernels/tails.hpp"
 
 namespace markovkit {
 
@@ -23,201 +27,190 @@ CountPoint parse_count_point(std::string_view name) {
 namespace detail {
 namespace {
 
-/// Terms lost to underflow do not matter to a probability above this.
-constexpr double least_plain = 1e-280;
-constexpr std::size_t most_remembered_tails = std::size_t{1} << 16U;
-
-/// One column's marginals. Counts repeat, so the tails of the likely ones are worked out once.
-class Column {
- public:
-  Column(const Emission& emission, std::size_t column, const Array<double>& values)
-      : marginals_(emission, column) {
-    if (!marginals_.discrete()) return;
-    const std::size_t rows = values.shape()[0];
-    double low = infinity;
-    double high = -infinity;
-    for (std::size_t at = column; at < values.size(); at += emission.columns()) {
-      low = std::min(low, values[at]);
-      high = std::max(high, values[at]);
-    }
-    const auto most =
-        static_cast<double>(std::min(rows, most_remembered_tails / marginals_.size()));
-    first_ = low;
-    count_ = std::clamp(high - low + 1, 0.0, most);
-    for (std::size_t k = 0; k < static_cast<std::size_t>(count_); ++k) {
-      for (std::size_t state = 0; state < marginals_.size(); ++state)
-        remembered_.push_back(marginals_[state].tails(first_ + static_cast<double>(k)));
-    }
-  }
-
-  const Marginals& marginals() const { return marginals_; }
-
-  /// The value's tails in each state, in `scratch` if they have to be worked out.
-  std::span<const Tails> tails(double value, std::span<Tails> scratch) const {
-    if (value >= first_ && value - first_ < count_)
-      return {&remembered_[static_cast<std::size_t>(value - first_) * scratch.size()],
-              scratch.size()};
-    for (std::size_t state = 0; state < scratch.size(); ++state)
-      scratch[state] = marginals_[state].tails(value);
-    return scratch;
-  }
-
- private:
-  Marginals marginals_;
-  double first_ = 0;
-  double count_ = 0;
-  std::vector<Tails> remembered_;
-};
-
-/// The states' probabilities at one row.
-class Weights {
- public:
-  Weights(std::size_t states, bool from_logs)
-      : from_logs_(from_logs), plain_(states), logs_(states) {}
-
-  /// From rows of Predictions; `future` may be empty.
-  void set(std::span<const double> past, std::span<const double> future = {}) {
-    if (from_logs_) {
-      for (std::size_t k = 0; k < past.size(); ++k)
-        logs_[k] = past[k] + (future.empty() ? 0 : future[k]);
-      const double top = std::ranges::max(logs_);
-      for (std::size_t k = 0; k < past.size(); ++k) plain_[k] = std::exp(logs_[k] -= top);
-    } else {
-      for (std::size_t k = 0; k < past.size(); ++k)
-        plain_[k] = past[k] * (future.empty() ? 1 : future[k]);
-    }
-    scale_ = 1 / std::accumulate(plain_.begin(), plain_.end(), 0.0);
-    for (double& weight : plain_) weight *= scale_;
-  }
-
-  Tails mix(std::span<const Tails> parts) const {
-    Tails sum;
-    for (std::size_t k = 0; k < parts.size(); ++k) sum.add(plain_[k], parts[k]);
-    return sum;
-  }
-
-  /// The normal quantile of the point that lies `share` of the way through the value's own
-  /// probability. It is taken from the smaller tail, which has all its digits.
-  double residual(const Tails& mixed, double share, const Marginals& marginals,
-                  double value) const {
-    const double below = mixed.below + share * mixed.at;
-    const double above = mixed.above + (1 - share) * mixed.at;
-    const bool low = below < above;
-    if (const double tail = low ? below : above; tail > least_plain)
-      return (low ? 1 : -1) * normal_quantile(tail);
-    const Tails logs = marginals.log_tails(log_weights(), value);
-    const double log_tail =
-        log_add(low ? logs.below : logs.above, std::log(low ? share : 1 - share) + logs.at);
-    return (low ? 1 : -1) * normal_quantile_of_log(log_tail);
-  }
-
- private:
-  std::vector<double> log_weights() const {
-    std::vector<double> logs(plain_.size());
-    for (std::size_t k = 0; k < logs.size(); ++k)
-      logs[k] = from_logs_ ? logs_[k] + std::log(scale_) : std::log(plain_[k]);
-    return logs;
-  }
-
-  bool from_logs_;
-  std::vector<double> plain_, logs_;
-  double scale_ = 1;
-};
-
-class Residualizer {
- public:
-  Residualizer(const Emission& emission, const Covariates& regressors, Predictions predictions,
-               const ResidualOptions& options)
-      : emission_(emission),
-        regressors_(regressors),
-        options_(options),
-        logs_(predictions.logs),
-        from_past_(std::move(predictions.from_past)),
-        from_future_(std::move(predictions.from_future)),
-        result_{std::move(predictions.values)},
-        checked_(Array<double>::filled({emission.columns(), from_past_.shape()[0]}, missing)) {
-    columns_ = regressors.empty() ? columns_of(emission, result_.values) : columns_at(0);
-    for (const Column& column : columns_) {
-      if (column.marginals().discrete() && result_.lower.empty())
-        result_.lower = result_.upper = Array<double>::filled(result_.values.shape(), missing);
-    }
-  }
-
-  /// Replaces the values of some rows by their residuals.
-  void run(std::size_t first, std::size_t last) {
-    const std::size_t states = from_past_.shape()[1];
-    Weights forecast(states, logs_);
-    Weights ordinary(states, logs_);
-    std::vector<Tails> scratch(states);
-    for (std::size_t row = first; row < last; ++row) {
-      forecast.set(from_past_.row(row));
-      if (!from_future_.empty()) ordinary.set(from_past_.row(row), from_future_.row(row));
-      const std::vector<Column> own = regressors_.empty() ? std::vector<Column>() : columns_at(row);
-      for (std::size_t column = 0; column < columns_.size(); ++column)
-        replace(row, column, (own.empty() ? columns_ : own)[column], forecast,
-                from_future_.empty() ? forecast : ordinary, scratch);
-    }
-  }
-
-  std::span<double> checked(std::size_t column) { return checked_.row(column); }
-  Residuals& result() { return result_; }
-
- private:
-  static std::vector<Column> columns_of(const Emission& emission, const Array<double>& values) {
-    std::vector<Column> columns;
-    columns.reserve(emission.columns());
-    for (std::size_t column = 0; column < emission.columns(); ++column)
-      columns.emplace_back(emission, column, values);
-    return columns;
-  }
-  /// Those of a regression, which serve one row only.
-  std::vector<Column> columns_at(std::size_t row) const {
-    return columns_of(*emission_.at(regressors_.row(row)), std::vector<double>());
-  }
-
-  void replace(std::size_t row, std::size_t column, const Column& own, const Weights& forecast,
-               const Weights& wanted, std::span<Tails> scratch) {
-    const std::size_t at = row * columns_.size() + column;
-    const Marginals& marginals = own.marginals();
-    const double value = result_.values[at] = marginals[0].wrapped(result_.values[at]);
-    if (std::isnan(value)) return;
-    const std::span<const Tails> parts = own.tails(value, scratch);
-    const double drawn = (static_cast<double>(bits_for(options_.seed, at) >> 12U) + 0.5) * 0x1p-52;
-    Tails mixed = forecast.mix(parts);
-    double residual = checked_(column, row) = forecast.residual(mixed, drawn, marginals, value);
-    if (&wanted != &forecast) mixed = wanted.mix(parts);
-    const bool has_width = mixed.at > 0 || marginals.discrete();
-    const double share = has_width && options_.counts == CountPoint::midpoint ? 0.5 : drawn;
-    if (&wanted != &forecast || share != drawn)
-      residual = wanted.residual(mixed, share, marginals, value);
-    result_.values[at] = residual;
-    if (result_.lower.empty()) return;
-    result_.lower[at] = has_width ? wanted.residual(mixed, 0, marginals, value) : residual;
-    result_.upper[at] = has_width ? wanted.residual(mixed, 1, marginals, value) : residual;
-  }
-
-  const Emission& emission_;
-  const Covariates& regressors_;
-  const ResidualOptions& options_;
-  bool logs_;
-  Array<double> from_past_, from_future_;
-  Residuals result_;
+/// What all blocks share. The values in `result` are replaced by their residuals.
+struct ResidualWork {
+  const Covariates& regressors;
+  const ResidualOptions& options;
+  const Predictions& predictions;
+  std::vector<ColumnTails> columns;
+  Residuals result;
   /// D x T: the residuals that the checks are made on.
-  Array<double> checked_;
-  std::vector<Column> columns_;
+  Array<double> checked;
+};
+
+/// Works through consecutive rows, a line of them at a time.
+class ResidualBlock {
+ public:
+  ResidualBlock(ResidualWork& work, std::size_t rows)
+      : work_(work),
+        states_(work.predictions.from_past.shape()[1]),
+        kinds_(work.predictions.from_future.empty() ? 1 : 2),
+        stride_(round_up(std::min({rows, most_tail_rows, 1 + 32768 / states_}))),
+        weights_(Array<double>::filled({kinds_, states_ * stride_}, 1)),
+        regressors_(Array<double>::filled({work.regressors.columns(), stride_}, 0)),
+        lines_(Array<double>::filled({line_count, stride_}, 0)) {}
+
+  void run(std::size_t first, std::size_t last) {
+    for (first_ = first; first_ < last; first_ += stride_) {
+      count_ = std::min(stride_, last - first_);
+      for (std::size_t kind = 0; kind < kinds_; ++kind) set_weights(kind);
+      if (!work_.regressors.empty()) {
+        const std::size_t width = work_.regressors.columns();
+        kernels::lines().transpose(work_.regressors.row(first_).data(), width, count_, width,
+                                   regressors_.data(), stride_);
+      }
+      for (std::size_t column = 0; column < work_.columns.size(); ++column) {
+        mix(column);
+        replace(column);
+      }
+    }
+  }
+
+ private:
+  /// The mixed tails are three lines for each kind of residual, the forecast ones first.
+  enum Line : std::size_t { values, shares, found, own, mixed = own + 3, line_count = mixed + 6 };
+
+  kernels::Lines lines(double* data, std::size_t count) const {
+    return {data, count, round_up(count_), stride_};
+  }
+  double* line(std::size_t index) { return &lines_(index, 0); }
+
+  /// What the predictions say of one row, as they hold it.
+  double prediction(std::size_t kind, std::size_t row, std::size_t state) const {
+    const Predictions& all = work_.predictions;
+    const double past = all.from_past(all.from_past.shape()[0] > 1 ? row : 0, state);
+    if (kind == 0) return past;
+    return all.logs ? past + all.from_future(row, state) : past * all.from_future(row, state);
+  }
+
+  void set_weights(std::size_t kind) {
+    const Predictions& all = work_.predictions;
+    const kernels::Lines weights = lines(&weights_(kind, 0), states_);
+    if (kind == 0 && all.from_past.shape()[0] > 1) {
+      kernels::lines().transpose(&all.from_past(first_, 0), states_, count_, states_, weights.data,
+                                 stride_);
+    } else {
+      for (std::size_t state = 0; state < states_; ++state) {
+        for (std::size_t k = 0; k < count_; ++k)
+          weights[state][k] = prediction(kind, first_ + k, state);
+      }
+    }
+    if (all.logs)
+      kernels::exponentials().shift_and_exponentiate(weights, line(found), weights.data);
+    kernels::lines().normalize(weights);
+  }
+
+  void mix(std::size_t column) {
+    const ColumnTails& tails = work_.columns[column];
+    const std::size_t width = work_.columns.size();
+    double* x = line(values);
+    for (std::size_t k = 0; k < count_; ++k)
+      x[k] = work_.result.values[(first_ + k) * width + column];
+    tails.any().wrap({x, count_});
+    std::fill(x + count_, x + round_up(count_), missing);
+    std::fill_n(line(mixed), 3 * kinds_ * stride_, 0.0);
+    for (std::size_t state = 0; state < states_; ++state) {
+      tails.write(state, x, lines(regressors_.data(), work_.regressors.columns()),
+                  lines(line(own), 3));
+      for (std::size_t kind = 0; kind < kinds_; ++kind) {
+        kernels::tails().mix(lines(line(own), 3), &weights_(kind, state * stride_),
+                             line(mixed + 3 * kind));
+      }
+    }
+  }
+
+  void replace(std::size_t column) {
+    const std::size_t width = work_.columns.size();
+    const std::size_t at = first_ * width + column;
+    const bool has_width = work_.columns[column].any().range().has_steps;
+    for (std::size_t k = 0; k < count_ && has_width; ++k) {
+      const std::uint64_t bits = bits_for(work_.options.seed, at + k * width) >> 12U;
+      line(shares)[k] = (static_cast<double>(static_cast<std::int64_t>(bits)) + 0.5) * 0x1p-52;
+    }
+    find(0, column);
+    std::copy_n(line(found), count_, &work_.checked(column, first_));
+    const auto write = [&](std::optional<double> share, Array<double>& out) {
+      if (share && has_width) std::fill_n(line(shares), count_, *share);
+      if ((share && has_width) || (kinds_ > 1 && &out == &work_.result.values))
+        find(kinds_ - 1, column);
+      for (std::size_t k = 0; k < count_; ++k) out[at + k * width] = line(found)[k];
+    };
+    const bool middle = work_.options.counts == CountPoint::midpoint;
+    write(middle ? std::optional(0.5) : std::nullopt, work_.result.values);
+    if (work_.result.lower.empty()) return;
+    write(0, work_.result.lower);
+    write(1, work_.result.upper);
+  }
+
+  /// The residuals at the present shares.
+  void find(std::size_t kind, std::size_t column) {
+    double* out = line(found);
+    kernels::tails().quantiles(lines(line(mixed + 3 * kind), 3), line(shares), out);
+    const Marginal::Range range = work_.columns[column].any().range();
+    for (std::size_t k = 0; k < count_; ++k) {
+      const double value = line(values)[k];
+      if (std::isnan(value)) out[k] = value;
+      if (std::isnan(value) || !std::isnan(out[k])) continue;
+      const double share = line(shares)[k];
+      out[k] = share == 0 && value <= range.least  ? -infinity
+               : share == 1 && value >= range.most ? infinity
+                                                   : from_logs(kind, column, k);
+    }
+  }
+
+  double from_logs(std::size_t kind, std::size_t column, std::size_t k) {
+    log_weights_.resize(states_);
+    for (std::size_t state = 0; state < states_; ++state) {
+      const double weight = prediction(kind, first_ + k, state);
+      log_weights_[state] = work_.predictions.logs ? weight : std::log(weight);
+    }
+    normalize_logs(log_weights_);
+    const Tails logs = work_.columns[column].log_tails(log_weights_, line(values)[k],
+                                                       work_.regressors.row(first_ + k));
+    const double share = line(shares)[k];
+    const double below = log_add(logs.below, std::log(share) + logs.at);
+    const double above = log_add(logs.above, std::log(1 - share) + logs.at);
+    return below < above ? normal_quantile_of_log(below) : -normal_quantile_of_log(above);
+  }
+
+  ResidualWork& work_;
+  std::size_t states_, kinds_, stride_;
+  Array<double> weights_, regressors_, lines_;
+  std::vector<double> log_weights_;
+  std::size_t first_ = 0;
+  std::size_t count_ = 0;
 };
 
 }  // namespace
 
+Array<double> values_of_rows(const Sequences& data) {
+  Array<double> values = per_row_and_column(data.rows(), data.columns());
+  for_each_value(data, [out = values.data()](std::size_t at, double value) { out[at] = value; });
+  return values;
+}
+
 Residuals residuals_of(const Emission& emission, const Sequences& data, Predictions predictions,
                        std::span<const std::string> names, const ResidualOptions& options) {
-  Residualizer transform(emission, data.regressors(), std::move(predictions), options);
-  for_row_ranges(data.rows(), emission.columns() * (50 + 30 * emission.states()), options.control,
-                 [&](std::size_t first, std::size_t last) { transform.run(first, last); });
-  Residuals& result = transform.result();
+  ResidualWork work = {data.regressors(),
+                       options,
+                       predictions,
+                       {},
+                       {std::move(predictions.values)},
+                       Array<double>::uninitialized({emission.columns(), data.rows()})};
+  Residuals& result = work.result;
+  for (std::size_t column = 0; column < emission.columns(); ++column) {
+    if (!work.columns.emplace_back(emission, column, result.values).any().discrete()) continue;
+    if (!result.lower.empty()) continue;
+    result.lower = Array<double>::uninitialized(result.values.shape());
+    result.upper = Array<double>::uninitialized(result.values.shape());
+  }
+  for_row_ranges(data.rows(), emission.columns() * (20 + 20 * emission.states()), options.control,
+                 [&](std::size_t first, std::size_t last) {
+                   ResidualBlock(work, last - first).run(first, last);
+                 });
   for (std::size_t column = 0; column < emission.columns(); ++column) {
     result.checks.push_back(
-        check_column(transform.checked(column), data, options.lags, options.control));
+        check_column(work.checked.row(column), data, options.lags, options.control));
     result.checks.back().column = names.empty() ? std::to_string(column) : names[column];
   }
   return std::move(result);

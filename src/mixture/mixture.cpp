@@ -2,11 +2,14 @@
 
 #include "core/choices.hpp"
 #include "core/fail.hpp"
+#include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "core/transform.hpp"
 #include "hmm/independent_rows.hpp"
 #include "hmm/standard_errors.hpp"
 #include "hmm/training.hpp"
+#include "judge/checks.hpp"
+#include "judge/residuals.hpp"
 #include "mixture/terms.hpp"
 
 namespace markovkit {
@@ -120,7 +123,16 @@ Forecast Mixture::forecast(const Sequences& data, const ForecastOptions& options
 }
 
 Residuals Mixture::residuals(const Sequences& data, const ResidualOptions& options) const {
-  return to_hmm().residuals(data, options);
+  // The HMM knows what to make of labels, and how to refuse.
+  if (!data.labels().empty() || !emission().symbols().empty() ||
+      log_likelihood(data.with_weights({}), options.control) == -detail::infinity)
+    return to_hmm().residuals(data, options);
+  detail::check_lags(options.lags);
+  const auto& columns = names().columns;
+  return detail::residuals_of(
+      emission(), data,
+      {detail::values_of_rows(data), Array<double>::from({1, components()}, weights())},
+      columns.empty() ? data.column_names() : std::span(columns), options);
 }
 
 StandardErrors Mixture::standard_errors(const Sequences& data,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/math/special_functions/gamma.hpp>
-#include <boost/math/special_functions/log1p.hpp>
 #include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
 #include <numbers>
@@ -24,9 +23,6 @@ constexpr policies::policy<policies::promote_double<false>,
 /// Beyond this many standard deviations a normal tail nears the smallest double.
 constexpr double far_out = 36;
 constexpr double log_far_tail = -650;
-/// Boost's incomplete gamma takes time like the square root of its arguments. From here on the
-/// saddle-point formula is good to about eleven digits.
-constexpr double huge_rate = 1e6;
 
 /// The log of the normal tail beyond z over the density at z, from its asymptotic series.
 double log_mills_ratio(double z) {
@@ -37,40 +33,6 @@ double log_mills_ratio(double z) {
 
 double log_far_normal_tail(double z) {
   return -0.5 * z * z - 0.5 * log_two_pi + log_mills_ratio(z);
-}
-
-/// count log(count / rate) + rate - count, without the cancellation.
-double deviance(double count, double rate) {
-  const double gap = (rate - count) / count;
-  if (std::abs(gap) < 0.5) return -count * math::log1pmx(gap, in_doubles);
-  return count * (std::log(count) - std::log(rate)) + rate - count;
-}
-
-double log_poisson(double count, double rate) {
-  if (count == 0) return -rate;
-  if (count < 1e3) return count * std::log(rate) - rate - math::lgamma(count + 1, in_doubles);
-  return -deviance(count, rate) - 0.5 * (log_two_pi + std::log(count)) -
-         (1 - 1 / (30 * count * count)) / (12 * count);
-}
-
-/// The z with P(Poisson >= count) = P(normal <= z): Barndorff-Nielsen's adjusted root.
-double saddle_point(double count, double rate) {
-  const double root = std::copysign(std::sqrt(2 * deviance(count, rate)), rate - count);
-  const double scale = std::sqrt(count);
-  if (std::abs(root) < 1e-4 * scale) return root + (1 - root / (12 * scale)) / (3 * scale);
-  return root + std::log((rate - count) / scale / root) / root;
-}
-
-/// The Poisson probabilities beyond a count, away from the rate, over that of the count itself.
-double poisson_tail_ratio(double count, double rate) {
-  double total = 0;
-  double term = 1;
-  for (std::size_t k = 0; term > epsilon * total; ++k) {
-    const auto steps = static_cast<double>(k);
-    term *= count < rate ? (count - steps) / rate : rate / (count + steps + 1);
-    total += term;
-  }
-  return total;
 }
 
 }  // namespace
@@ -103,32 +65,6 @@ Tails log_normal_tails(double standardized) {
   if (standardized > far_out) return {0, -infinity, log_far_normal_tail(standardized)};
   const Tails plain = normal_tails(standardized);
   return {std::log(plain.below), -infinity, std::log(plain.above)};
-}
-
-Tails poisson_tails(double count, double rate) {
-  if (count < 0) return {0, 0, 1};
-  const double at = std::exp(log_poisson(count, rate));
-  if (count == 0) return {0, at, -std::expm1(-rate)};
-  if (at == 0) return count < rate ? Tails{0, 0, 1} : Tails{1, 0, 0};
-  if (rate >= huge_rate) {
-    return {normal_tails(saddle_point(count, rate)).above, at,
-            normal_tails(saddle_point(count + 1, rate)).below};
-  }
-  return {math::gamma_q(count, rate, in_doubles), at, math::gamma_p(count + 1, rate, in_doubles)};
-}
-
-Tails log_poisson_tails(double count, double rate) {
-  const Tails plain = poisson_tails(count, rate);
-  Tails logs = {std::log(plain.below), log_poisson(count, rate), std::log(plain.above)};
-  double& small = count < rate ? logs.below : logs.above;
-  if (small > log_far_tail) return logs;
-  if (rate < huge_rate || std::abs(count - rate) > 0.01 * rate) {
-    small = logs.at + std::log(poisson_tail_ratio(count, rate));
-  } else {
-    small = count < rate ? log_normal_tails(saddle_point(count, rate)).above
-                         : log_normal_tails(saddle_point(count + 1, rate)).below;
-  }
-  return logs;
 }
 
 double chi_squared_above(double statistic, double degrees_of_freedom) {

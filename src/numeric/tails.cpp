@@ -4,36 +4,17 @@
 #include <boost/math/quadrature/gauss.hpp>
 #include <cmath>
 #include <numbers>
-#include <utility>
 
 #include "core/numbers.hpp"
-#include "kernels/laws.hpp"
+#include "kernels/tails.hpp"
 
 namespace markovkit::detail {
 namespace {
 
-/// Continued fractions take steps like the root of their parameters. From here on the saddle-point
-/// formula is good to about ten digits.
-constexpr double huge_shape = 1e6;
+using kernels::huge_shape;
 
 double log_complement(double log) {
   return log < -1 ? std::log1p(-std::exp(log)) : std::log(-std::expm1(std::min(log, 0.0)));
-}
-
-/// first + a(1) / (b(1) + a(2) / ...) by Lentz's method, where `term(m)` gives a(m) and b(m).
-template <class Term>
-double continued_fraction(double first, const Term& term) {
-  double value = first;
-  double above = first;
-  double below = 0;
-  for (int m = 1; m < 100000; ++m) {
-    const auto [a, b] = term(m);
-    below = 1 / (b + a * below);
-    above = b + a / above;
-    value *= above * below;
-    if (!(std::abs(above * below - 1) > epsilon)) break;
-  }
-  return value;
 }
 
 /// Barndorff-Nielsen's adjusted root, from the deviance, the standardised value and half the
@@ -46,13 +27,8 @@ Tails saddle_tails(double deviance, double standardized, double skew, double log
   return logs;
 }
 
-/// x^a y^b / B(a, b) over the lower tail, by DiDonato and Morris's fraction. `gap` is a y - b x.
-double beta_fraction(double a, double b, double x, double gap) {
-  return continued_fraction(a * (gap + 1) / (a + 1), [=](double m) {
-    const double middle = m * (b - m) * x / (a + 2 * m - 1);
-    return std::pair((a + m - 1) / (a + 2 * m - 1) * (a + b + m - 1) * x * middle,
-                     m + middle + (a + m) / (a + 2 * m + 1) * (gap + 1 + m * (2 - x)));
-  });
+double log_fraction(kernels::FractionOf<double> terms) {
+  return std::log(kernels::tails().fraction(terms));
 }
 
 }  // namespace
@@ -123,10 +99,10 @@ Tails log_beta_tails(double a, double b, double x, double y) {
     return saddle_tails(deviance, -gap / scale, (b - a) / total / scale, front);
   }
   if (gap > x - y) {
-    const double below = front - std::log(beta_fraction(a, b, x, gap));
+    const double below = front - log_fraction({a, b * x, x, gap});
     return {below, front, log_complement(below)};
   }
-  const double above = front - std::log(beta_fraction(b, a, y, -gap));
+  const double above = front - log_fraction({b, a * y, y, -gap});
   return {log_complement(above), front, above};
 }
 
@@ -138,18 +114,10 @@ Tails log_gamma_tails(double a, double x) {
   if (a > huge_shape && deviance < 100)
     return saddle_tails(deviance, (x - a) / std::sqrt(a), 1 / std::sqrt(a), front);
   if (x < a || x < 1) {
-    // The beta's fraction, as its second parameter grows without bound.
-    const double below =
-        front - std::log(continued_fraction(a * (a - x + 1) / (a + 1), [=](double m) {
-          const double middle = m * x / (a + 2 * m - 1);
-          return std::pair((a + m - 1) / (a + 2 * m - 1) * x * middle,
-                           m + middle + (a + m) / (a + 2 * m + 1) * (a - x + 1 + 2 * m));
-        }));
+    const double below = front - log_fraction({a, x, 0, a - x});
     return {below, front, log_complement(below)};
   }
-  const double above = front - std::log(continued_fraction(x - a + 1, [=](double m) {
-                         return std::pair(m * (a - m), x - a + 2 * m + 1);
-                       }));
+  const double above = front - log_fraction({infinity, a, 1, x - a});
   return {log_complement(above), front, above};
 }
 

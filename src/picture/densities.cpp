@@ -37,7 +37,8 @@ Grid choose_bars(const Column& column, const Marginal& law, bool zeros_apart) {
   const std::size_t count = std::min<std::size_t>(rows, 20011);
   std::vector<double> some;
   for (std::size_t k = 0; k < count; ++k) {
-    const double value = law.wrapped(column.values[k * rows / count]);
+    double value = column.values[k * rows / count];
+    law.wrap({&value, 1});
     if (std::isfinite(value) && (!zeros_apart || value != 0)) some.push_back(value);
   }
   if (some.empty()) fail("the column has no values to count");
@@ -72,7 +73,8 @@ Histogram count_values(const Page& page, const Column& column, const Marginal& l
   for_row_ranges(parts, 1 + rows / 4, page.control(), [&](std::size_t part, std::size_t end) {
     for (; part < end; ++part) {
       for (std::size_t row = part * rows / parts; row < (part + 1) * rows / parts; ++row) {
-        const double value = law.wrapped(column.values[row]);
+        double value = column.values[row];
+        law.wrap({&value, 1});
         if (std::isnan(value)) continue;
         const double place = (value - bars.low) / bars.width;
         const bool inside = place >= 0 && place < static_cast<double>(bars.count);

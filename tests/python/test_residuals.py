@@ -186,3 +186,59 @@ def test_bad_requests_are_refused():
         levels().residuals([0.0], lags=0)
     with pytest.raises(mk.InputError, match="impossible"):
         two_states(mk.Poisson([0, 0])).residuals([0, 1])
+
+
+def normal_scores(below, at, above):
+    low, high = below + at / 2, above + at / 2
+    return np.where(low < high, special.ndtri(low), -special.ndtri(high))
+
+
+@pytest.mark.parametrize(
+    ("emission", "law"),
+    [
+        (mk.Poisson([740]), stats.poisson(740)),
+        (mk.Binomial([0.93], 61), stats.binom(61, 0.93)),
+        (mk.NegativeBinomial([450], [0.5]), stats.nbinom(0.5, 0.5 / 450.5)),
+        (mk.Exponential([3]), stats.expon(0, 1 / 3)),
+        (mk.Gamma([0.3], [2]), stats.gamma(0.3, 0, 2)),
+        (mk.Gamma([5000], [2]), stats.gamma(5000, 0, 2)),
+        (mk.Lognormal([1], [4]), stats.lognorm(2, 0, np.e)),
+        (mk.Beta([0.7], [90]), stats.beta(0.7, 90)),
+        (mk.StudentT([1], [2], [2.5]), stats.t(2.5, 1, 2)),
+    ],
+    ids=lambda own: getattr(own, "family", ""),
+)
+def test_many_rows_of_each_law_equal_scipy(emission, law):
+    model = mk.HMM([1], [[1]], emission)
+    rows = model.sample(3001, seed=1).observations.astype(float)
+    rows[::97] = np.nan
+    at = law.pmf(rows) if hasattr(law, "pmf") else 0
+    expected = normal_scores(law.cdf(rows - hasattr(law, "pmf")), at, law.sf(rows))
+    assert_allclose(model.residuals(rows).values, expected, atol=1e-11)
+
+
+@pytest.mark.parametrize("kind", ["forecast", "ordinary"])
+@pytest.mark.parametrize("slope", [1, 500], ids=["likely moves", "moves that underflow"])
+def test_logits_give_the_residuals_of_their_matrices(kind, slope):
+    rng = np.random.default_rng(0)
+    moves = mk.LogitTransitions(rng.normal(size=(3, 3, 3)) * [1, 1, slope])
+    emission, given = mk.Gaussian([0, 1, 3], [1, 2, 1]), rng.normal(size=(300, 2))
+    model = mk.HMM([0.2, 0.3, 0.5], moves, emission)
+    rows = model.sample(covariates=given, seed=1).observations
+    found = model.residuals(rows, kind, covariates=given, lengths=[171, 1, 128]).values
+    for part in slice(171), slice(171, 172), slice(172, 300):
+        listed = mk.HMM(model.start, moves.at(given[part]), emission)
+        assert_allclose(found[part], listed.residuals(rows[part], kind).values, atol=1e-9)
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_many_lags_are_the_mean_products_of_their_pairs(gaps):
+    values = np.random.default_rng(0).normal(size=700)
+    values[::11] = np.nan if gaps else values[::11]
+    (check,) = STANDARD.residuals(values, lags=120, lengths=[431, 9, 260]).checks
+    parts = np.split((values - np.nanmean(values)) / np.nanstd(values), [431, 440])
+    expected = [
+        np.nanmean(np.concatenate([part[:-lag] * part[lag:] for part in parts]))
+        for lag in range(1, 121)
+    ]
+    assert_allclose(check.autocorrelations, expected, atol=1e-12)
