@@ -7,30 +7,13 @@
 #include "core/numbers.hpp"
 #include "markovkit/analysis.hpp"
 #include "transition/analysis/classes.hpp"
+#include "transition/analysis/dense.hpp"
 #include "transition/analysis/solver.hpp"
 #include "transition/edges.hpp"
 
 namespace markovkit {
 namespace detail {
 namespace {
-
-/// Training asks very often about small chains in which every state leads to state 0. They need no
-/// search for classes and no ordering. Gives nothing for any other.
-std::optional<Array<double>> of_small_chain(const Transitions& chain) {
-  const std::size_t size = chain.states();
-  if (size > 256 || size * size > 16 * chain.edge_count()) return {};
-  Array<double> matrix = chain.dense();
-  eliminate_dense(matrix, size, size, 1);
-  if (!multiply_safely(matrix)) return {};
-  std::vector<Wide> masses(size);
-  masses[0] = 1;
-  for (std::size_t k = 1; k < size; ++k) {
-    if (matrix(k, k) == 0) return {};
-    for (std::size_t i = 0; i < k; ++i) masses[k] += masses[i] * matrix(i, k);
-    masses[k] = masses[k] / matrix(k, k);
-  }
-  return shares(masses);
-}
 
 void set_distribution(const StateClasses& partition, std::size_t which,
                       std::span<double> distribution, Workers& workers) {
@@ -50,11 +33,14 @@ std::string first_few(std::size_t count, const std::function<std::string(std::si
 
 std::optional<Array<double>> unique_stationary(const Transitions& transitions,
                                                const Control& control) {
-  if (auto distribution = of_small_chain(transitions)) return distribution;
+  Workers workers(control, 1);
+  // Most chains need no search for classes, as every state leads to state 0.
+  if (suits_dense(transitions.states(), transitions.edge_count())) {
+    if (const auto masses = dense_masses(transitions.dense(), &workers)) return shares(*masses);
+  }
   const StateClasses partition(transitions);
   if (partition.closed().size() > 1) return {};
   auto distribution = Array<double>::filled({transitions.states()}, 0);
-  Workers workers(control, 1);
   set_distribution(partition, partition.closed()[0], distribution, workers);
   return distribution;
 }

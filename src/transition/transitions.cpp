@@ -21,16 +21,23 @@ Transitions::Transitions(const Array<double>& matrix) {
     fail("transitions has the shape {}; it needs to be N x N", to_string(matrix.shape()));
   }
   auto pattern = std::make_shared<Pattern>();
-  std::vector<double> probabilities;
   const std::size_t count = matrix.shape()[0];
-  for (std::size_t from = 0; from < count; ++from) {
+  // One place to spare lets every entry be written, and only those that are not zero be kept.
+  const std::size_t edges = matrix.size() - std::ranges::count(matrix, 0.0);
+  std::vector<double> probabilities(edges + 1);
+  pattern->targets.resize(edges + 1);
+  std::uint32_t* targets = pattern->targets.data();
+  for (std::size_t from = 0, edge = 0; from < count; ++from) {
+    const double* row = &matrix(from, 0);
     for (std::uint32_t to = 0; to < count; ++to) {
-      if (matrix(from, to) == 0) continue;
-      pattern->targets.push_back(to);
-      probabilities.push_back(matrix(from, to));
+      targets[edge] = to;
+      probabilities[edge] = row[to];
+      edge += row[to] != 0 ? 1 : 0;
     }
-    pattern->offsets.push_back(probabilities.size());
+    pattern->offsets.push_back(edge);
   }
+  probabilities.pop_back();
+  pattern->targets.pop_back();
   pattern_ = std::move(pattern);
   adopt(std::move(probabilities));
 }
@@ -69,10 +76,11 @@ void Transitions::adopt(std::vector<double> probabilities) {
   for (std::size_t from = 0; from < states(); ++from) {
     const std::size_t first = offsets()[from];
     const auto row = std::span(probabilities).subspan(first, offsets()[from + 1] - first);
-    // A negative entry is the likelier mistake, and explains one above 1 beside it.
-    auto bad = std::ranges::find_if(row, [](double value) { return value < 0; });
-    if (bad == row.end()) bad = std::ranges::find_if_not(row, detail::is_probability);
+    auto bad = std::ranges::find_if(row, [](double p) { return !detail::is_probability(p); });
     if (bad != row.end()) {
+      // A negative entry is the likelier mistake, and explains one above 1 beside it.
+      const auto negative = std::ranges::find_if(row, [](double value) { return value < 0; });
+      if (negative != row.end()) bad = negative;
       fail("transitions[{}, {}] is {}; a probability lies between 0 and 1", from,
            targets()[first + (bad - row.begin())], *bad);
     }

@@ -18,6 +18,8 @@ std::vector<State> mark_components(const Transitions& chain) {
     std::size_t edge;
   };
   const auto offsets = chain.offsets();
+  const auto targets = chain.targets();
+  const auto probabilities = chain.probabilities();
   std::vector<State> lowest(chain.states(), no_state);
   std::vector<State> waiting;
   std::vector<Visit> path;
@@ -31,21 +33,25 @@ std::vector<State> mark_components(const Transitions& chain) {
     if (lowest[root] == no_state) enter(root);
     while (!path.empty()) {
       Visit& visit = path.back();
-      if (visit.edge == offsets[visit.state + 1]) {
-        if (lowest[visit.state] == visit.arrival) {
-          for (; lowest[visit.state] != mark; waiting.pop_back()) lowest[waiting.back()] = mark;
-          ++mark;
-        }
-        path.pop_back();
-      } else if (const State to = chain.targets()[visit.edge];
-                 chain.probabilities()[visit.edge] == 0) {
-        ++visit.edge;
-      } else if (lowest[to] == no_state) {
-        enter(to);
-      } else {
-        lowest[visit.state] = std::min(lowest[visit.state], lowest[to]);
-        ++visit.edge;
+      const std::size_t end = offsets[visit.state + 1];
+      std::size_t edge = visit.edge;
+      State low = lowest[visit.state];
+      for (; edge < end; ++edge) {
+        if (probabilities[edge] == 0) continue;
+        if (lowest[targets[edge]] == no_state) break;
+        low = std::min(low, lowest[targets[edge]]);
       }
+      visit.edge = edge;
+      lowest[visit.state] = low;
+      if (edge < end) {
+        enter(targets[edge]);
+        continue;
+      }
+      if (low == visit.arrival) {
+        for (; lowest[visit.state] != mark; waiting.pop_back()) lowest[waiting.back()] = mark;
+        ++mark;
+      }
+      path.pop_back();
     }
   }
   return lowest;
@@ -75,11 +81,11 @@ StateClasses::StateClasses(const Transitions& transitions)
   offsets_.pop_back();
 
   open_.resize(size());
-  for_each_edge(transitions, [&](std::size_t from, std::size_t to, std::size_t edge) {
-    if (labels_[from] != labels_[to] && transitions.probabilities()[edge] > 0) {
-      open_[labels_[from]] = true;
-    }
-  });
+  const auto probabilities = transitions.probabilities();
+  const auto note_exit = [&](std::size_t from, std::size_t to, std::size_t edge) {
+    if (labels_[from] != labels_[to] && probabilities[edge] > 0) open_[labels_[from]] = true;
+  };
+  if (size() > 1) for_each_edge(transitions, note_exit);
   for (State which = 0; which < size(); ++which) {
     if (is_closed(which)) closed_.push_back(which);
   }

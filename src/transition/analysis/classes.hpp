@@ -13,7 +13,6 @@ class StateClasses {
   explicit StateClasses(const Transitions& transitions);
 
   std::size_t size() const { return offsets_.size() - 1; }
-  State class_of(std::size_t state) const { return labels_[state]; }
   /// In rising order.
   std::span<const State> members(std::size_t which) const {
     return std::span(members_).subspan(offsets_[which], offsets_[which + 1] - offsets_[which]);

@@ -1,47 +1,12 @@
 #include "transition/analysis/elimination.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <queue>
 #include <ranges>
 
+#include "transition/analysis/dense.hpp"
+
 namespace markovkit::detail {
-namespace {
-
-/// Pivot rows that are applied together, while they are in the cache.
-constexpr std::size_t panel = 32;
-
-void add_scaled(double* __restrict to, const double* __restrict from, std::size_t count,
-                double factor) {
-  for (std::size_t i = 0; i < count; ++i) to[i] += factor * from[i];
-}
-
-}  // namespace
-
-void eliminate_dense(std::span<double> matrix, std::size_t size, std::size_t width,
-                     std::size_t kept, Workers* workers) {
-  for (std::size_t top = size; top > kept; top -= std::min(panel, top - kept)) {
-    const std::size_t bottom = top - std::min(panel, top - kept);
-    for (std::size_t i = top; i-- > 0;) {
-      double* row = &matrix[i * width];
-      for (std::size_t k = top; k-- > std::max(bottom, i + 1);) {
-        if (row[k] == 0) continue;
-        const double* pivot = matrix.data() + k * width;
-        add_scaled(row, pivot, k, row[k]);
-        add_scaled(row + size, pivot + size, width - size, row[k]);
-      }
-      if (i < bottom) continue;
-      row[i] = std::reduce(row, row + i);
-      for (std::size_t j = 0; j < i && row[i] > 0; ++j) row[j] /= row[i];
-      for (std::size_t j = size; j < width; ++j) row[j] /= row[i];
-    }
-    if (workers != nullptr) workers->advance(0);
-  }
-}
-
-bool multiply_safely(std::span<const double> values) {
-  return std::ranges::all_of(values, [](double value) { return value == 0 || value > 1e-150; });
-}
 
 /// The chain while states are being taken out of it. Rows are sorted. Entries for states that are
 /// gone stay until their row is next rewritten, so that a row with a million entries costs little.

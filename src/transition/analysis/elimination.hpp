@@ -10,16 +10,6 @@
 /// it on to where it leads. That never subtracts, so every result keeps its relative accuracy.
 namespace markovkit::detail {
 
-/// Takes out the states from `size - 1` down to `kept` of a row-major matrix whose rows have
-/// `width` entries; those beyond `size` are passed on like moves. Row k is left with its rate of
-/// leaving on the diagonal, and the rest of it divided by that rate unless it is zero. Column k is
-/// left with the rates into k at that moment. The diagonal is not read.
-void eliminate_dense(std::span<double> matrix, std::size_t size, std::size_t width,
-                     std::size_t kept, Workers* workers = nullptr);
-
-/// Whether no product of two of these numbers can underflow.
-bool multiply_safely(std::span<const double> values);
-
 /// The work and memory that an elimination may take: about those of iterating, or far more.
 enum class Patience { usual, utmost };
 

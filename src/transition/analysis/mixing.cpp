@@ -4,8 +4,10 @@
 #include <complex>
 #include <functional>
 #include <numeric>
+#include <optional>
 #include <random>
 
+#include "kernels/products.hpp"
 #include "markovkit/analysis.hpp"
 #include "numeric/eigenvalues.hpp"
 #include "transition/analysis/classes.hpp"
@@ -85,28 +87,12 @@ Vector random_unit(std::size_t size) {
   return vector;
 }
 
-double dense_rate(const ScaledClass& block) {
-  const std::size_t size = block.moves.size();
-  // A chain that forgets all in k steps has a k-fold eigenvalue 0, which rounding would scatter by
-  // its k-th root.
-  Vector power = random_unit(size);
-  for (int step = 0; step < 16; ++step) {
-    power = block(power);
-    if (normalize(power) < 1e-14) return 0;
-  }
-  Vector matrix;
-  for (std::size_t column = 0; column < size; ++column) {
-    Vector basis(size);
-    basis[column] = 1;
-    std::ranges::copy(block(basis), std::back_inserter(matrix));
-  }
-  return std::abs(largest_eigenvalue(matrix, size));
-}
-
 struct Ritz {
   std::complex<double> value;
-  /// Whether its vector is an eigenvector to about ten digits.
-  bool converged;
+  /// How far its vector is from an eigenvector, in relative terms.
+  double residual;
+
+  bool converged() const { return residual < 1e-10; }
 };
 
 /// The length of an eigenvector of a Hessenberg matrix whose last entry is one.
@@ -133,14 +119,66 @@ Ritz arnoldi(const Operator& apply, const Vector& start) {
         matrix[i * basis_size + j] += project_out(basis[i], next);
     }
     const double rest = normalize(next);
-    if (rest <= 1e-12 * length) return {largest_eigenvalue(matrix, basis_size), true};
+    if (rest <= 1e-12 * length)
+      return {largest_eigenvalue(matrix, basis_size), rest > 0 ? rest / length : 0};
     if (j + 1 == basis_size) {
       const std::complex<double> value = largest_eigenvalue(matrix, basis_size);
-      return {value, rest < 1e-10 * std::abs(value) * eigenvector_length(matrix, value)};
+      return {value, rest / (std::abs(value) * eigenvector_length(matrix, value))};
     }
     matrix[(j + 1) * basis_size + j] = rest;
     basis.push_back(std::move(next));
   }
+}
+
+/// `rows` times a square matrix.
+Vector times(const Vector& rows, const Vector& matrix, std::size_t size) {
+  Vector product(rows.size());
+  kernels::products().add({rows.data(), size}, {matrix.data(), size}, {product.data(), size},
+                          {rows.size() / size, size, size});
+  return product;
+}
+
+/// A few squarings leave only the leading eigenvectors, among which Arnoldi's method reaches
+/// rounding error far sooner than the QR algorithm finds every eigenvalue.
+std::optional<double> rate_by_squaring(const Vector& matrix, std::size_t size, Workers& workers) {
+  const FlushToZero flush;
+  const Operator apply = [&](const Vector& vector) { return times(vector, matrix, size); };
+  Vector power = matrix;
+  Vector vector = random_unit(size);
+  for (int squarings = 1; squarings <= 12; ++squarings) {
+    power = times(power, power, size);
+    normalize(power);
+    for (int step = 0; step < 8; ++step) {
+      vector = times(vector, power, size);
+      // What is left after so much cancellation is rounding error.
+      if (normalize(vector) < 1e-6) return {};
+    }
+    workers.advance(0);
+    if (squarings < 5) continue;
+    if (const Ritz found = arnoldi(apply, vector); found.residual < 1e-14)
+      return std::abs(found.value);
+  }
+  return {};
+}
+
+double dense_rate(const ScaledClass& block, Workers& workers) {
+  const std::size_t size = block.moves.size();
+  Vector matrix(size * size);
+  for (std::size_t from = 0; from < size; ++from) {
+    matrix[from * size + from] = block.diagonal[from];
+    block.moves.for_each(from, [&](State to, double value) { matrix[from * size + to] = value; });
+    for (std::size_t to = 0; to < block.unit.size(); ++to)
+      matrix[from * size + to] -= block.unit[from] * block.unit[to];
+  }
+  // A chain that forgets all in k steps has a k-fold eigenvalue 0, which rounding would scatter by
+  // its k-th root.
+  Vector power = random_unit(size);
+  for (int step = 0; step < 16; ++step) {
+    power = block(power);
+    if (normalize(power) < 1e-14) return 0;
+  }
+  const auto rate = size > 2 * basis_size ? rate_by_squaring(matrix, size, workers) : std::nullopt;
+  return rate ? *rate : std::abs(largest_eigenvalue(matrix, size));
 }
 
 /// Powers of the block leave a vector among its leading eigenvectors, from which Arnoldi's method
@@ -165,7 +203,7 @@ double iterative_rate(const ScaledClass& block, Workers& workers) {
         std::exp(2 * std::exchange(log_growth, 0) / static_cast<double>(step));
     if (step < 32) continue;
     const Ritz found = arnoldi(apply, vector);
-    if (found.converged) return std::abs(found.value);
+    if (found.converged()) return std::abs(found.value);
     if (2 * step > most_steps) return std::max(of_last_half, std::abs(found.value));
   }
 }
@@ -205,7 +243,7 @@ double slowest_rate(const Transitions& transitions, std::span<const State> membe
   Vector start = inverse(random_unit(members.size()));
   if (!(normalize(start) < 1e100)) return 1;
   const Ritz found = arnoldi(inverse, start);
-  return found.converged ? std::abs(1.0 - 1.0 / found.value) : 0;
+  return found.converged() ? std::abs(1.0 - 1.0 / found.value) : 0;
 }
 
 double rate_of(const Transitions& transitions, const StateClasses& partition, std::size_t which,
@@ -215,7 +253,7 @@ double rate_of(const Transitions& transitions, const StateClasses& partition, st
     return partition.is_closed(which) ? 0 : transitions(members[0], members[0]);
   }
   const ScaledClass block(transitions, partition, which, workers);
-  if (members.size() <= most_dense) return dense_rate(block);
+  if (members.size() <= most_dense) return dense_rate(block, workers);
   const double rate = iterative_rate(block, workers);
   return rate < 0.99 ? rate : std::max(rate, slowest_rate(transitions, members, block, workers));
 }

@@ -8,6 +8,7 @@
 #include "core/numbers.hpp"
 #include "markovkit/analysis.hpp"
 #include "transition/analysis/classes.hpp"
+#include "transition/analysis/dense.hpp"
 #include "transition/analysis/solver.hpp"
 #include "transition/edges.hpp"
 
@@ -20,28 +21,20 @@ using detail::Wide;
 
 namespace {
 
-/// Sets the entries of `times` for the drain's states.
-void set_times(const Drain& drain, std::span<const State> states, Array<double>& times) {
-  const std::vector<Wide> steps = drain.totals(std::vector<Wide>(states.size() + 1, 1));
-  for (std::size_t i = 0; i < states.size(); ++i) times[states[i]] = steps[i + 1].value();
-}
-
-/// On entry, the rows of the transient states hold the probabilities of absorption in one step.
-void spread_absorption(const Drain& drain, std::span<const State> transient,
-                       Array<double>& probabilities, detail::Workers& workers) {
-  for (std::size_t column = 0; column < probabilities.shape()[1]; ++column) {
-    std::vector<Wide> rewards = {0};
-    for (const State state : transient) rewards.emplace_back(probabilities(state, column));
-    const std::vector<Wide> totals = drain.totals(std::move(rewards));
-    for (std::size_t i = 0; i < transient.size(); ++i) {
-      probabilities(transient[i], column) = totals[i + 1].value();
-    }
-    workers.advance(0);
+/// Each row of `rewards` is a transient state's. They become the totals until absorption.
+void total_until_absorbed(const Transitions& transitions, std::span<const State> transient,
+                          Array<double>& rewards, detail::Workers& workers) {
+  if (auto totals = detail::dense_totals(transitions, transient, rewards, workers)) {
+    rewards = *std::move(totals);
+    return;
   }
-  for (const State state : transient) {
-    const auto row = probabilities.row(state);
-    const double sum = std::reduce(row.begin(), row.end());
-    for (double& probability : row) probability /= sum;
+  const Drain drain(detail::drain_of(transitions, transient), workers);
+  for (std::size_t column = 0; column < rewards.shape()[1]; ++column) {
+    std::vector<Wide> own = {0};
+    for (std::size_t i = 0; i < transient.size(); ++i) own.emplace_back(rewards(i, column));
+    own = drain.totals(std::move(own));
+    for (std::size_t i = 0; i < transient.size(); ++i) rewards(i, column) = own[i + 1].value();
+    workers.advance(0);
   }
 }
 
@@ -93,18 +86,12 @@ Array<double> all_passage_times(const Array<double>& chain, detail::Workers& wor
       *std::copy_n(&matrix(i, 0), kept, &smaller(i, 0)) = matrix(i, size);
     }
     const Array<double> within = all_passage_times(smaller, workers);
-    for (std::size_t i = 0; i < kept; ++i)
-      std::ranges::copy(within.row(i), &times(state[i], first));
-    for (std::size_t i = kept; i < size; ++i) {
-      double* own = &times(state[i], first);
-      std::fill_n(own, kept, matrix(i, size));
-      for (std::size_t j = 0; j < i; ++j) {
-        const double share = matrix(i, j);
-        const double* next = &times(state[j], first);
-        for (std::size_t to = 0; to < kept && share > 0; ++to) own[to] += share * next[to];
-      }
-      workers.advance(0);
-    }
+    auto own = Array<double>::uninitialized({size, kept});
+    std::ranges::copy(within, own.begin());
+    for (std::size_t i = kept; i < size; ++i) std::ranges::fill(own.row(i), matrix(i, size));
+    detail::substitute_dense({matrix.data(), size + 1}, size, kept, {own.data(), kept}, kept,
+                             workers);
+    for (std::size_t i = 0; i < size; ++i) std::copy_n(&own(i, 0), kept, &times(state[i], first));
   }
   return times;
 }
@@ -131,15 +118,27 @@ Absorption absorption(const Transitions& transitions, const Control& control) {
   for (State state = 0; state < size; ++state) {
     if (column[state] == detail::no_state) transient.push_back(state);
   }
+  // The rewards are a step's time and, if there is a choice, its chance of entering each class.
+  auto totals = Array<double>::filled({transient.size(), count == 1 ? 1 : 1 + count}, 0);
+  const auto offsets = transitions.offsets();
+  const auto targets = transitions.targets();
+  const auto probabilities = transitions.probabilities();
+  for (std::size_t i = 0; i < transient.size(); ++i) {
+    totals(i, 0) = 1;
+    for (auto edge = offsets[transient[i]]; edge < offsets[transient[i] + 1] && count > 1; ++edge) {
+      if (const State entered = column[targets[edge]]; entered != detail::no_state)
+        totals(i, 1 + entered) += probabilities[edge];
+    }
+  }
   detail::Workers workers(control, 1);
-  const Drain drain(detail::drain_of(transitions, transient), workers);
-  set_times(drain, transient, result.times);
-  if (count == 1) return result;
-  detail::for_each_edge(transitions, [&](std::size_t from, std::size_t to, std::size_t edge) {
-    if (column[from] != detail::no_state || column[to] == detail::no_state) return;
-    result.probabilities(from, column[to]) += transitions.probabilities()[edge];
-  });
-  spread_absorption(drain, transient, result.probabilities, workers);
+  total_until_absorbed(transitions, transient, totals, workers);
+  for (std::size_t i = 0; i < transient.size(); ++i) {
+    result.times[transient[i]] = totals(i, 0);
+    const auto chances = totals.row(i).subspan(1);
+    const double sum = std::reduce(chances.begin(), chances.end());
+    for (std::size_t k = 0; k < chances.size(); ++k)
+      result.probabilities(transient[i], k) = chances[k] / sum;
+  }
   return result;
 }
 
@@ -153,9 +152,19 @@ Array<double> mean_first_passage(const Transitions& transitions,
     }
     times[target] = 0;
   }
-  const std::vector<State> sure = sure_to_reach(transitions, {targets.begin(), targets.end()});
+  // In most dense chains every state is sure to reach a target, which elimination itself shows.
+  std::vector<State> sure;
+  for (State state = 0; state < times.size(); ++state) {
+    if (times[state] > 0) sure.push_back(state);
+  }
+  const auto ones = [&] { return Array<double>::filled({sure.size(), 1}, 1); };
   detail::Workers workers(control, 1);
-  set_times(Drain(detail::drain_of(transitions, sure), workers), sure, times);
+  std::optional<Array<double>> steps = detail::dense_totals(transitions, sure, ones(), workers);
+  if (!steps) {
+    sure = sure_to_reach(transitions, {targets.begin(), targets.end()});
+    total_until_absorbed(transitions, sure, steps.emplace(ones()), workers);
+  }
+  for (std::size_t i = 0; i < sure.size(); ++i) times[sure[i]] = (*steps)[i];
   return times;
 }
 

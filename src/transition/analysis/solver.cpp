@@ -1,6 +1,7 @@
 #include "transition/analysis/solver.hpp"
 
 #include "core/fail.hpp"
+#include "transition/analysis/dense.hpp"
 #include "transition/analysis/iteration.hpp"
 
 namespace markovkit::detail {
@@ -38,6 +39,12 @@ Rates restarted(const Rates& rates) {
 
 std::vector<Wide> stationary_masses(const Rates& rates, Workers& workers) {
   if (rates.size() == 1) return {1};
+  if (suits_dense(rates.size(), rates.edge_count())) {
+    auto matrix = Array<double>::filled({rates.size(), rates.size()}, 0);
+    for (std::size_t from = 0; from < rates.size(); ++from)
+      rates.for_each(from, [&](State to, double value) { matrix(from, to) = value; });
+    if (auto masses = dense_masses(std::move(matrix), &workers)) return *std::move(masses);
+  }
   if (!narrow(rates)) {
     if (auto masses = relax(rates, workers)) return *std::move(masses);
   }
