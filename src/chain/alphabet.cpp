@@ -38,6 +38,10 @@ Alphabet::Alphabet(std::vector<Symbol> symbols, std::size_t size,
 }
 
 std::optional<Code> Alphabet::find(const Symbol& symbol) const {
+  if (const auto* whole = std::get_if<std::int64_t>(&symbol); whole != nullptr && counts_up_) {
+    if (*whole < 0 || std::cmp_greater_equal(*whole, size())) return {};
+    return static_cast<Code>(*whole);
+  }
   const std::string text = to_string(symbol);
   if (!counts_up_) {
     const auto found = codes_.find(text);
@@ -77,11 +81,13 @@ CodeReader::CodeReader(const Sequences& data, const Alphabet& alphabet)
     fail("a Markov chain takes no labels, covariates or regressors");
   }
   // A small call should not pay for a table that it hardly uses.
-  const std::size_t wanted = std::min(data.rows(), std::max<std::size_t>(alphabet.size(), 256));
+  const std::size_t wanted =
+      std::min(data.rows(), std::max<std::size_t>(alphabet.size(), alphabet.counts_up() ? 0 : 256));
   table_.resize(data.coded() ? std::min(data.symbols().size(), 4 * data.rows()) : wanted);
   for (std::size_t value = 0; value < table_.size(); ++value) {
-    const Symbol symbol = data.coded() ? data.symbols()[value] : static_cast<std::int64_t>(value);
-    table_[value] = alphabet.find(symbol).value_or(alphabet.unknown().value_or(stranger));
+    const auto code = data.coded() ? alphabet.find(data.symbols()[value])
+                                   : alphabet.find(static_cast<std::int64_t>(value));
+    table_[value] = code.value_or(alphabet.unknown().value_or(stranger));
   }
   if (data.coded() && std::holds_alternative<const std::uint8_t*>(data.values(0))) {
     table_.resize(Sequences::missing_byte + 1, stranger);
@@ -112,14 +118,21 @@ void CodeReader::read(std::size_t sequence, std::size_t begin, std::span<Code> o
   const Code* table = table_.data();
   const auto limit = static_cast<std::int64_t>(table_.size());
   const auto translate = [&]<class T>(const T* values) {
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      const T value = values[begin + i];
-      Code code = stranger;
-      if (value >= 0 && value < limit &&
-          static_cast<T>(static_cast<std::int64_t>(value)) == value) {
-        code = table[static_cast<std::int64_t>(value)];
+    const auto look_up = [&](T value) {
+      if constexpr (std::is_integral_v<T>) {
+        return static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(limit) ? table[value]
+                                                                                     : stranger;
+      } else {
+        const bool whole = value >= 0 && value < static_cast<T>(limit) &&
+                           static_cast<T>(static_cast<std::int64_t>(value)) == value;
+        return whole ? table[static_cast<std::int64_t>(value)] : stranger;
       }
-      out[i] = code != stranger ? code : slowly(value, data_.offset(sequence) + begin + i);
+    };
+    values += begin;
+    Code signs = 0;
+    for (std::size_t i = 0; i < out.size(); ++i) signs |= out[i] = look_up(values[i]);
+    for (std::size_t i = 0; i < out.size() && signs < 0; ++i) {
+      if (out[i] == stranger) out[i] = slowly(values[i], data_.offset(sequence) + begin + i);
     }
   };
   std::visit(translate, data_.values(sequence));

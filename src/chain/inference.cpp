@@ -1,6 +1,8 @@
 // Scoring, forecasting and sampling.
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "chain/walker.hpp"
 #include "core/fail.hpp"
@@ -8,6 +10,7 @@
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
 #include "judge/forecast.hpp"
+#include "kernels/products.hpp"
 
 namespace markovkit {
 
@@ -35,6 +38,7 @@ struct Piece {
 /// Long sequences are cut where the symbols before are all known, since those tell the state.
 std::vector<Piece> pieces_of(const Sequences& data, const CodeReader& reader, std::size_t order) {
   std::vector<Piece> pieces;
+  pieces.reserve(data.size());
   std::vector<Code> before(std::max<std::size_t>(order, 1));
   for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
     std::size_t begin = 0;
@@ -60,15 +64,18 @@ std::vector<Piece> scored_pieces(const MarkovChain& model, const Sequences& data
   Workers workers(control, data.rows());
   workers.run(tasks.size() - 1, [&](std::size_t task) {
     Walker walker(model, workers);
+    walker.expect_symbols(data.rows());
+    std::size_t rows = 0;
     for (Piece& piece : std::span(pieces).subspan(tasks[task], tasks[task + 1] - tasks[task])) {
       piece.begin == 0 ? walker.restart() : walker.restart_midway();
-      reader.for_each(piece.sequence, piece.begin - std::min(piece.begin, model.order()), piece.end,
-                      [&](std::size_t, Code code) { walker.observe(code); });
+      walker.observe(reader, piece.sequence, piece.begin - std::min(piece.begin, model.order()),
+                     piece.end);
       if (piece.end == data.length(piece.sequence)) walker.finish();
       piece.log_likelihood = walker.log_likelihood();
       piece.scored = walker.scored();
-      workers.advance(piece.end - piece.begin);
+      rows += piece.end - piece.begin;
     }
+    workers.advance(rows);
   });
   return pieces;
 }
@@ -126,7 +133,11 @@ class Sampler {
       const double* first = cumulative_.data() + trie.children[node];
       const double* last = cumulative_.data() + trie.children[node + 1];
       const double point = (1 - detail::uniform(random_)) * (last[-1] + chain_.backoffs[node]);
-      if (point <= last[-1]) return std::lower_bound(first, last, point) - cumulative_.data();
+      if (point > last[-1]) continue;
+      // The search has no branch on the point, which no processor could predict.
+      for (auto count = static_cast<std::size_t>(last - first); count > 1; count -= count / 2)
+        first += static_cast<std::size_t>(first[count / 2 - 1] < point) * (count / 2);
+      return first - cumulative_.data();
     }
   }
 
@@ -186,6 +197,59 @@ Draw draw_from(const MarkovChain& model, Belief belief, std::size_t length,
   return {std::move(codes), {}};
 }
 
+/// Whether the distribution of one symbol gives that of the next by a matrix that is at hand, or
+/// cheap. That takes plain numbers, as nothing ahead is conditioned on.
+bool has_plain_moves(const MarkovChain& model) {
+  return model.order() == 1 && (!model.counted() || model.symbols().size() <= 256);
+}
+
+void add_moved(const Transitions& moves, std::span<const double> shares, std::span<double> next) {
+  const std::size_t size = shares.size();
+  const auto probabilities = moves.probabilities();
+  if (probabilities.size() == size * size) {
+    return kernels::products().add({shares.data(), 0}, {probabilities.data(), size},
+                                   {next.data(), 0}, {1, size, size});
+  }
+  const auto offsets = moves.offsets();
+  const auto targets = moves.targets();
+  for (std::size_t from = 0; from < size; ++from) {
+    const double share = shares[from];
+    for (std::size_t edge = offsets[from]; share > 0 && edge < offsets[from + 1]; ++edge)
+      next[targets[edge]] += share * probabilities[edge];
+  }
+}
+
+/// Adds the distribution of each symbol ahead to a row of `rows`.
+void project(const MarkovChain& model, Walker& walker, Belief belief, std::span<double> rows,
+             Workers& workers) {
+  const std::size_t size = model.symbols().size();
+  for (std::size_t first = 0; first < rows.size(); first += size) {
+    if (first == 0 || !has_plain_moves(model)) {
+      walker.advance(belief, rows.subspan(first, size));
+      continue;
+    }
+    add_moved(model.state_transitions(), rows.subspan(first - size, size),
+              rows.subspan(first, size));
+    workers.advance(0);
+  }
+}
+
+/// Moves a distribution on by many steps. Once one changes nothing, neither will the rest.
+void skip_plainly(const Transitions& moves, std::size_t steps, Array<double>& shares,
+                  Workers& workers) {
+  const auto unchanged = [](double a, double b) { return std::abs(a - b) <= 1e-14 * a; };
+  Array<double> next = shares;
+  for (bool settled = false; steps > 0 && !settled; --steps) {
+    std::ranges::fill(next, 0);
+    add_moved(moves, shares, next);
+    const double scale = 1 / std::reduce(next.begin(), next.end());
+    for (double& share : next) share *= scale;
+    settled = std::ranges::equal(shares, next, unchanged);
+    std::swap(shares, next);
+    workers.advance(0);
+  }
+}
+
 Array<double> forecast_rows(const MarkovChain& model, std::size_t sequences,
                             const ForecastOptions& options) {
   detail::check_future(options.future, 0, 0);
@@ -200,14 +264,12 @@ class ChainForecaster final : public Forecaster {
   void restart() override { walker_.emplace(model_, workers_); }
 
   void observe(const Sequences& rows) override {
-    CodeReader(rows, model_.parts().alphabet)
-        .for_each(0, 0, rows.rows(), [&](std::size_t, Code code) { walker_->observe(code); });
+    walker_->observe(CodeReader(rows, model_.parts().alphabet), 0, 0, rows.rows());
   }
 
   Forecast forecast(std::size_t steps, const Inputs& /*future*/) override {
     Array<double> rows = forecast_rows(model_, 1, {.steps = steps});
-    Belief belief = walker_->belief();
-    for (std::size_t step = 0; step < steps; ++step) walker_->advance(belief, rows.row(step));
+    project(model_, *walker_, walker_->belief(), rows, workers_);
     return Forecast::of_symbols(steps, std::move(rows),
                                 {model_.symbols().begin(), model_.symbols().end()});
   }
@@ -274,10 +336,10 @@ Forecast MarkovChain::forecast(const Sequences& data, const ForecastOptions& opt
   const CodeReader reader(data, parts_->alphabet);
   Workers workers(options.control, data.size());
   Walker walker(*this, workers);
+  walker.expect_symbols(data.rows());
   for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
     walker.restart();
-    reader.for_each(sequence, 0, data.length(sequence),
-                    [&](std::size_t, Code code) { walker.observe(code); });
+    walker.observe(reader, sequence, 0, data.length(sequence));
     Belief belief;
     try {
       belief = walker.belief();
@@ -289,7 +351,8 @@ Forecast MarkovChain::forecast(const Sequences& data, const ForecastOptions& opt
       sampler->restart();
       for (double& code : paths.row(path).subspan(sequence * steps, steps)) code = sampler->next();
     }
-    for (std::size_t i = 0; i < steps; ++i) walker.advance(belief, rows.row(sequence * steps + i));
+    project(*this, walker, std::move(belief),
+            {&rows(sequence * steps, 0), steps * symbols().size()}, workers);
     workers.advance(1);
   }
   Forecast result =
@@ -304,9 +367,11 @@ Array<double> MarkovChain::predict(const Context& history, std::size_t steps,
   Workers workers(control, 1);
   Walker walker(*this, workers);
   Belief belief = belief_after(history, *this, walker);
-  walker.skip(belief, steps - 1, true);
+  const bool plain = steps > 1 && has_plain_moves(*this);
+  if (!plain) walker.skip(belief, steps - 1, true);
   auto probabilities = Array<double>::filled({symbols().size()}, 0);
   walker.advance(belief, probabilities);
+  if (plain) skip_plainly(state_transitions(), steps - 1, probabilities, workers);
   return probabilities;
 }
 

@@ -7,6 +7,7 @@
 
 #include "chain/parts.hpp"
 #include "core/choices.hpp"
+#include "core/interrupt.hpp"
 #include "core/numbers.hpp"
 #include "numeric/special.hpp"
 
@@ -56,15 +57,14 @@ double add_stratum(std::span<const Cell> cells, std::span<double> by_symbol, Cha
   return total - 5 * static_cast<double>(groups * symbols);
 }
 
-ChainTest test_cells(std::string hypothesis, std::vector<Cell> cells, std::size_t symbols) {
-  std::ranges::sort(cells, {},
-                    [](const Cell& c) { return std::tuple(c.stratum, c.group, c.symbol); });
+/// The cells are sorted by stratum, and then by group.
+ChainTest test_cells(std::string hypothesis, std::span<const Cell> cells, std::size_t symbols) {
   ChainTest test = {std::move(hypothesis)};
   std::vector<double> by_symbol(symbols);
   double surplus = 0;
   for (std::size_t begin = 0, end = 0; begin < cells.size(); begin = end) {
     while (end < cells.size() && cells[end].stratum == cells[begin].stratum) ++end;
-    surplus += add_stratum(std::span(cells).subspan(begin, end - begin), by_symbol, test);
+    surplus += add_stratum(cells.subspan(begin, end - begin), by_symbol, test);
   }
   if (test.degrees_of_freedom > 0) {
     test.p_value = chi_squared_above(test.statistic, static_cast<double>(test.degrees_of_freedom));
@@ -106,22 +106,60 @@ struct Counts {
   }
 
   ChainTest test(std::size_t lower, std::size_t higher) const {
-    std::vector<Cell> cells;
-    for_each(higher, [&](Gram node, double, Gram gram) {
+    std::vector<std::pair<Gram, Gram>> endings;
+    for (Gram node = trie.levels[higher]; node < trie.levels[higher + 1]; ++node) {
       Gram ending = node;
       for (std::size_t length = higher; length > lower; --length) ending = trie.suffixes[ending];
-      cells.push_back({ending, node, trie.symbols[gram], counts[gram]});
-    });
+      endings.emplace_back(ending, node);
+    }
+    std::ranges::sort(endings);
+    std::vector<Cell> cells;
+    cells.reserve(trie.levels[higher + 2] - trie.levels[higher + 1]);
+    for (const auto& [ending, node] : endings) {
+      for (Gram gram = trie.children[node]; gram < trie.children[node + 1]; ++gram) {
+        if (counts[gram] > 0) cells.push_back({ending, node, trie.symbols[gram], counts[gram]});
+      }
+    }
     return test_cells(fmt::format("{}, against order {}",
                                   lower == 0 ? "The symbols are independent"
                                              : fmt::format("The order is {}", lower),
                                   higher),
-                      std::move(cells), trie.alphabet_size());
+                      cells, trie.alphabet_size());
   }
 
   Trie trie;
   std::vector<double> counts;
 };
+
+/// The moves of the data, with their context as the stratum and their period as the group.
+template <class Period>
+std::vector<Cell> cells_by_period(const Sequences& data, const ChainParts& chain,
+                                  std::size_t periods, const Period& period_of) {
+  const Trie& trie = chain.trie;
+  const std::size_t size = trie.size();
+  std::vector<double> table(periods <= 4 * data.rows() / size ? periods * size : 0);
+  std::unordered_map<std::uint64_t, double> counts;
+  std::size_t done = 0;
+  for_each_move_in(data, chain, [&](std::size_t sequence, std::size_t step, Gram move) {
+    const std::size_t key = period_of(sequence, step) * size + move;
+    const double weight = weight_of(data, sequence);
+    heed_interrupts_at(done++);
+    if (weight > 0) (table.empty() ? counts[key] : table[key]) += weight;
+  });
+  std::vector<Cell> cells;
+  const auto add = [&](std::uint64_t key, double count) {
+    heed_interrupts_at(done++);
+    const auto move = static_cast<Gram>(key % size);
+    if (count > 0) cells.push_back({trie.parent(move), key / size, trie.symbols[move], count});
+  };
+  for (const auto& [key, count] : counts) add(key, count);
+  for (std::size_t key = 0; key < table.size(); ++key) add(key, table[key]);
+  std::ranges::sort(cells, [&](const Cell& a, const Cell& b) {
+    heed_interrupts_at(done++);
+    return std::tie(a.stratum, a.group, a.symbol) < std::tie(b.stratum, b.group, b.symbol);
+  });
+  return cells;
+}
 
 std::size_t choose(const std::vector<OrderCandidate>& table, const OrderOptions& options) {
   if (options.criterion != OrderCriterion::likelihood_ratio) {
@@ -187,22 +225,13 @@ ChainTest test_homogeneity(const Sequences& data, const HomogeneityOptions& opti
   if (periods < 2 || periods > times) {
     fail("{} {} can be cut into 2 to {} periods, not {}", times, unit, times, periods);
   }
-  const detail::Trie& trie = pooled.parts().trie;
-  std::unordered_map<std::uint64_t, double> counts;
-  for_each_move_in(coded, pooled.parts(), [&](std::size_t sequence, std::size_t step, auto move) {
-    const std::size_t period = (between ? sequence : step - options.order) * periods / times;
-    const double weight = detail::weight_of(data, sequence);
-    if (weight > 0) counts[period * trie.size() + move] += weight;
-  });
-  std::vector<detail::Cell> cells;
-  for (const auto& [key, count] : counts) {
-    const auto move = static_cast<detail::Gram>(key % trie.size());
-    cells.push_back({trie.parent(move), key / trie.size(), trie.symbols[move], count});
-  }
+  const auto period_of = [&](std::size_t sequence, std::size_t step) {
+    return (between ? sequence : step - options.order) * periods / times;
+  };
   return detail::test_cells(
       fmt::format("The transitions of order {} are the same in {} periods of the {}", options.order,
                   periods, unit),
-      std::move(cells), trie.alphabet_size());
+      detail::cells_by_period(coded, pooled.parts(), periods, period_of), pooled.symbols().size());
 }
 
 OrderSelection select_chain(const Sequences& data, const OrderOptions& options,

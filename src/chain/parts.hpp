@@ -88,6 +88,12 @@ struct ChainParts {
   Code boundary;
   Gram beginning = 0;
 
+  /// What `step` gives, for each node and symbol. `next` is where the next node's entries start.
+  struct Step {
+    double probability;
+    std::size_t next;
+  };
+  Lazy<std::vector<Step>> steps;
   Lazy<States> lazy_states;
   /// For sampling.
   Lazy<std::vector<double>> cumulative;
@@ -111,7 +117,9 @@ void for_each_move_in(const Sequences& data, const ChainParts& chain, const Visi
       if (code == gap) return void(state = known = 0);
       if (known++ >= chain.order()) {
         const Gram move = chain.trie.child(state, code);
-        visit(sequence, step, move < chain.first_move ? no_gram : move);
+        const bool whole = move >= chain.first_move && move != no_gram;
+        visit(sequence, step, whole ? move : no_gram);
+        if (whole) return void(state = chain.state_after(move));
       }
       chain.step(state, code);
     });

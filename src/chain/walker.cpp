@@ -36,13 +36,64 @@ void Walker::restart() {
   }
 }
 
+void Walker::expect_symbols(std::size_t count) {
+  const std::size_t symbols = chain_.alphabet.size();
+  const std::size_t cells = chain_.first_move * symbols;
+  if (cells > std::min<std::size_t>(count / 4, 1U << 18U)) return;
+  const auto tabulate = [&] {
+    std::vector<ChainParts::Step> steps(cells);
+    for (std::size_t cell = 0; cell < cells; ++cell) {
+      auto state = static_cast<Gram>(cell / symbols);
+      steps[cell].probability = chain_.step(state, static_cast<Code>(cell % symbols));
+      steps[cell].next = state * symbols;
+    }
+    return steps;
+  };
+  steps_ = chain_.steps.get(tabulate).data();
+}
+
+template <bool OrderOne>
+std::size_t Walker::look_up(std::span<const Code> codes) {
+  const ChainParts::Step* steps = steps_;
+  Wide likelihood = likelihood_;
+  std::size_t first = state_ * chain_.alphabet.size();
+  std::size_t done = 0;
+  for (; done < codes.size() && codes[done] != gap; ++done) {
+    const ChainParts::Step& step = steps[first + codes[done]];
+    likelihood *= step.probability;
+    // At order 1 the next state does not depend on this one, so the loads need not wait.
+    first = OrderOne ? steps[codes[done]].next : step.next;
+  }
+  likelihood_ = likelihood;
+  state_ = static_cast<Gram>(first / chain_.alphabet.size());
+  scored_ += done;
+  return done;
+}
+
+void Walker::observe(const CodeReader& reader, std::size_t sequence, std::size_t begin,
+                     std::size_t end) {
+  constexpr std::size_t block = 2048;
+  Code room[block];
+  for (; begin < end; begin += block) {
+    std::span codes(room, std::min(block, end - begin));
+    reader.read(sequence, begin, codes);
+    while (!codes.empty()) {
+      const bool quick = steps_ != nullptr && mode_ == Mode::certain && codes[0] != gap;
+      if (!quick) observe(codes[0]);
+      codes = codes.subspan(!quick                ? 1
+                            : chain_.order() == 1 ? look_up<true>(codes)
+                                                  : look_up<false>(codes));
+    }
+  }
+}
+
 void Walker::observe_slowly(Code code) {
   if (mode_ == Mode::waiting) {
     if (code == gap) return void(state_ = known_ = 0);
     chain_.step(state_, code);
     if (++known_ == chain_.order()) mode_ = Mode::certain;
   } else if (code == gap) {
-    if (mode_ == Mode::certain) belief_ = {{state_, 1}};
+    if (mode_ == Mode::certain) belief_.assign(1, {state_, 1});
     mode_ = Mode::uncertain;
     ++unseen_;
   } else {
@@ -105,13 +156,13 @@ Wide Walker::spread(const Belief& belief, std::span<double> symbols, bool may_en
   }
   mass_.resize(chain_.first_move);
   excluded_.resize(chain_.first_move);
-  std::vector<std::vector<Gram>> by_length(chain_.order() + 1);
+  by_length_.resize(chain_.order() + 1);
   for (const auto& [state, probability] : belief) {
-    by_length[trie.length(state)].push_back(state);
+    by_length_[trie.length(state)].push_back(state);
     mass_[state] = probability;
   }
-  for (std::size_t length = by_length.size(); length-- > 0;) {
-    for (const Gram node : by_length[length]) {
+  for (std::size_t length = by_length_.size(); length-- > 0;) {
+    for (const Gram node : by_length_[length]) {
       const Wide mass = std::exchange(mass_[node], {});
       const Wide handed = mass * chain_.backoffs[node];
       for (Gram gram = trie.children[node]; gram < trie.children[node + 1]; ++gram) {
@@ -122,9 +173,10 @@ Wide Walker::spread(const Belief& belief, std::span<double> symbols, bool may_en
       }
       if (!handed.positive()) continue;
       Wide& lower = mass_[trie.suffixes[node]];
-      if (!lower.positive()) by_length[length - 1].push_back(trie.suffixes[node]);
+      if (!lower.positive()) by_length_[length - 1].push_back(trie.suffixes[node]);
       lower += handed;
     }
+    by_length_[length].clear();
   }
   workers_.advance(0);
   return total;

@@ -31,6 +31,10 @@ class Walker {
     likelihood_ *= chain_.step(state_, code);
     ++scored_;
   }
+  /// The steps from `begin` up to `end` of a sequence.
+  void observe(const CodeReader& reader, std::size_t sequence, std::size_t begin, std::size_t end);
+  /// Says that so many symbols are to come. If they repay it, every step is then tabulated.
+  void expect_symbols(std::size_t count);
   /// Scores the end of the sequence, if the chain has boundaries.
   void finish();
 
@@ -50,6 +54,9 @@ class Walker {
  private:
   enum class Mode { waiting, certain, uncertain };
 
+  /// Takes codes as long as the state stays certain, and returns how many.
+  template <bool OrderOne>
+  std::size_t look_up(std::span<const Code> codes);
   void observe_slowly(Code code);
   void cross_gap();
   void condition(Code code);
@@ -62,6 +69,7 @@ class Walker {
   const MarkovChain& model_;
   const ChainParts& chain_;
   Workers& workers_;
+  const ChainParts::Step* steps_ = nullptr;
   Mode mode_ = Mode::waiting;
   Gram state_ = 0;
   Belief belief_;
@@ -74,6 +82,7 @@ class Walker {
   /// By node, and all zero between calls. They are sized at the first gap.
   std::vector<Wide> mass_, excluded_, arrived_;
   std::vector<Gram> reached_;
+  std::vector<std::vector<Gram>> by_length_;
 };
 
 }  // namespace markovkit::detail

@@ -106,6 +106,8 @@ Array<double> symbol_probabilities(const Forecast& forecast, const Control& cont
 /// An outcome as a number, or as its symbol if the data have symbols.
 Symbol symbol_at(const Sequences& outcomes, std::size_t row) {
   const double value = outcomes.at(row);
+  if (!outcomes.coded() && value == std::floor(value) && std::abs(value) < 0x1p53)
+    return static_cast<std::int64_t>(value);
   if (!outcomes.coded()) return fmt::format("{:.17g}", value);
   if (value >= static_cast<double>(outcomes.symbols().size()))
     fail("{}: the code {} stands for no symbol", outcomes.where(row), value);
@@ -115,9 +117,14 @@ Symbol symbol_at(const Sequences& outcomes, std::size_t row) {
 double symbol_log_probability(const Forecast& forecast, const Sequences& outcomes,
                               std::size_t row) {
   if (std::isnan(outcomes.at(row))) return 0;
-  const std::string text = to_string(symbol_at(outcomes, row));
-  const auto found = std::ranges::find_if(
-      forecast.symbols, [&](const Symbol& symbol) { return to_string(symbol) == text; });
+  const Symbol outcome = symbol_at(outcomes, row);
+  const std::string text = to_string(outcome);
+  // Symbols match by their text, but most also have the same type, which is quicker to compare.
+  auto found = std::ranges::find(forecast.symbols, outcome);
+  if (found == forecast.symbols.end()) {
+    found = std::ranges::find_if(forecast.symbols,
+                                 [&](const Symbol& symbol) { return to_string(symbol) == text; });
+  }
   if (found == forecast.symbols.end())
     fail("{}: unknown symbol \"{}\"; the model gives it no probability", outcomes.where(row), text);
   return std::log(forecast.probabilities(row, found - forecast.symbols.begin()));

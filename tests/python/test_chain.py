@@ -398,3 +398,42 @@ def edited(**members):
 def test_bad_input_is_refused_with_its_cause(call, message):
     with pytest.raises(mk.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("order", [0, 1, 3])
+@pytest.mark.parametrize("boundaries", [False, True])
+def test_long_sequences_count_and_score_as_short_ones_do(order, boundaries):
+    rows = np.random.default_rng(order).integers(3, size=9000).astype(float)
+    rows[[5, 2046, 2048, 4095, 6144, 6145]] = np.nan
+    chain = mk.fit_chain(rows, order, boundaries=boundaries).model
+    ends = ["</s>"] * boundaries
+    padded = [*ends * order, *rows, *ends]
+    moves = Counter(zip(*(padded[k:] for k in range(order + 1)), strict=False))
+    for context, counts in zip(chain.contexts, chain.counts, strict=True):
+        assert list(counts) == [moves[(*context, symbol)] for symbol in chain.symbols]
+    together = chain.log_likelihood(rows, lengths=[12] * 750, per_sequence=True)
+    assert list(together[::10]) == [chain.log_likelihood(own) for own in rows.reshape(-1, 12)[::10]]
+
+
+@pytest.mark.parametrize("states", [37, 131])
+def test_dense_chains_agree_with_linear_algebra(states):
+    matrix = np.random.default_rng(states).dirichlet(np.ones(states), states)
+    chain, leaving = mk.MarkovChain(matrix), np.eye(states) - matrix
+    shares = np.linalg.solve(leaving.T + 1, np.ones(states))
+    fundamental = np.linalg.inv(leaving + shares)
+    passage = (np.diag(fundamental) - fundamental) / shares
+    close = np.testing.assert_allclose
+    close(chain.stationary(), shares, 1e-10)
+    close(chain.mean_first_passage(), passage, 1e-9)
+    close(chain.mean_first_passage([7]), passage[:, 7], 1e-9)
+    close(chain.mixing_rate(), np.sort(abs(np.linalg.eigvals(matrix)))[-2], 1e-11)
+    close(chain.predict([2], steps=3), (matrix[2] @ matrix) @ matrix, 1e-12)
+    close(chain.forecast([2], steps=2).probabilities, [matrix[2], matrix[2] @ matrix], 1e-12)
+    matrix[:5] = np.eye(5, states)
+    trapped = mk.MarkovChain(matrix)
+    totals = np.linalg.solve(leaving[5:, 5:], np.c_[np.ones(states - 5), matrix[5:, :5]])
+    found = trapped.absorption()
+    close(np.c_[found.times, found.probabilities][5:], totals, 1e-10)
+    close(trapped.mean_first_passage(range(5))[5:], totals[:, 0], 1e-10)
+    assert np.isinf(trapped.mean_first_passage([0])[1:]).all()
+    assert np.isinf(trapped.mean_first_passage()[~np.eye(states, dtype=bool)]).all()
