@@ -142,3 +142,22 @@ def test_what_went_wrong_is_counted_and_said():
 def test_bad_requests_are_refused(options):
     with pytest.raises(mk.InputError, match=f"^{next(iter(options))} is"):
         levels().bootstrap([0.0, 3.0], **options)
+
+
+@quietly
+@pytest.mark.parametrize("part", ["", "x."])
+def test_the_components_of_a_state_keep_their_labels(part):
+    # A wide and a narrow component about one mean, which fits to few rows often exchange.
+    emission = mk.GaussianMixture([[0.5, 0.5]], [[0, 0]], [[1, 2]])
+    model = mk.HMM([1], [[1]], mk.Independent({"x": emission}) if part else emission)
+    found = model.bootstrap(model.sample(150, seed=1).observations, 40, max_iterations=100)
+    column = dict(zip(found.table["name"], found.samples.T, strict=True))
+
+    def cost(own, variance):
+        mean, spread, weight = (
+            column[f"{part}{name}[0, {own}]"] for name in ("means", "variances", "weights")
+        )
+        divergence = (variance + mean**2) / spread + (spread + mean**2) / variance - 2
+        return np.log1p(divergence / 2) + 0.1 * abs(weight - 0.5)
+
+    assert np.all(cost(0, 1) + cost(1, 2) <= cost(0, 2) + cost(1, 1))
