@@ -1,6 +1,7 @@
 #include "markovkit/compare.hpp"
 
 #include <deque>
+#include <set>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -24,12 +25,19 @@ void run(const Arguments& arguments) {
   Output out(arguments.output);
   std::deque<Dataset> readings;
   std::vector<Contender> contenders;
+  ProgressBar bar;
+  ReadOptions reading = arguments.reading;
+  reading.control.poll = bar.stage("reading");
+  std::set<std::string> told;
   for (const std::string& path : arguments.models) {
     const AnyModel model = load_any(path);
-    contenders.emplace_back(path, forecaster(model)).data =
-        readings.emplace_back(read_labelled(arguments.data, model, arguments.reading)).sequences;
+    const Dataset& data = readings.emplace_back(read_data(arguments.data, model, reading));
+    bar.clear();
+    for (const std::string& warning : data.warnings) {
+      if (told.insert(warning).second) warn({&warning, 1});
+    }
+    contenders.emplace_back(path, forecaster(model)).data = data.sequences;
   }
-  ProgressBar bar;
   CompareOptions options = {arguments.start, arguments.control};
   options.control.poll = bar.stage("comparing");
   const Comparison result = compare(contenders, readings.at(0).sequences, options);

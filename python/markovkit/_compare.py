@@ -159,7 +159,7 @@ def compare(
     if start is not None and (not hasattr(start, "__index__") or operator.index(start) < 0):
         raise InputError(f"start must be a whole number that is not negative, not {start!r}")
     rows: Any = list(data) if isinstance(data, Iterator) else data
-    first, skipped = operator.index(start or 0), 0
+    first, skipped, taken = operator.index(start or 0), 0, 0
     if any(map(callable, given)):
         past, taken, first = _split(rows, lengths, None if start is None else first)
         given = [model(past) if callable(model) else model for model in given]
@@ -167,6 +167,8 @@ def compare(
             pieces = _sequences_of(rows, lengths)
             rows, lengths, skipped = _together(pieces[taken:]), None, sum(map(len, pieces[:taken]))
     names = list(map(str, models)) if isinstance(models, Mapping) else _names_for(given)
+    if getattr(getattr(given[0], "model", given[0]), "transform", None) in ("diff", "log-return"):
+        skipped -= taken  # Each sequence has lost its first row.
     entries = [_Entry(*pair, rows, lengths, first) for pair in zip(names, given, strict=True)]
     table, scored, warnings, summary = _core.compare_entries(entries, rows, first, lengths, threads)
     ranked, *columns, log_scores = zip(*table, strict=True)

@@ -45,3 +45,11 @@ def test_a_network_is_shown_but_not_run(program, put):
     assert "Neural network: gru, categorical emission" in program.run("show", "net.json").stdout
     assert program.json("show", "net.json")["weights"] == {"head.bias": [0.1, 0.3]}
     assert "does not apply to a neural network" in program.error("score", "net.json", "x.csv")
+
+
+def test_a_warning_about_the_data_is_given_once(program, put, model):
+    put("x.csv", "x\n1\n-\n0\n2\n")
+    model("one.json")
+    model("two.json")
+    done = program.run("compare", "x.csv", "--models", "one.json,two.json", "--start", 1)
+    assert done.stderr.count("is read as a missing value") == 1

@@ -201,3 +201,9 @@ def test_pytorch_is_needed_by_its_own_module_only():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout == "MarkovChain\n"
     assert 'pip install "markovkit[torch]"' in result.stderr
+
+
+def test_rows_are_counted_after_the_transform_of_fitted_functions():
+    walks = list(np.cumsum(X).reshape(5, 120))
+    result = mk.compare([lambda past: mk.fit_hmm(past, 2, transform="diff")], walks)
+    assert list(result.rows) == list(range(4 * 119 + 1, 5 * 119))
