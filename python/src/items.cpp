@@ -94,6 +94,7 @@ Array<std::int32_t> number_tokens(const nb::tuple& items, nb::dict& distinct) {
                        nb::cast<std::string>(item.type().attr("__name__")) +
                        "; observations must be numbers or strings");
     }
+    if (at % 65536 == 65535) check_signals();
     std::int32_t& code = codes[at++];
     if (kind == ItemKind::missing || (kind == ItemKind::real && std::isnan(number_of(item)))) {
       code = -1;

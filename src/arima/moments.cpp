@@ -6,6 +6,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/interrupt.hpp"
 #include "judge/correlation.hpp"
 #include "kernels/lags.hpp"
 #include "numeric/reflections.hpp"
@@ -100,6 +101,7 @@ std::vector<double> burg_reflections(const Series& series, std::size_t order) {
   std::vector<double> backward = forward;
   std::vector<double> reflections;
   while (reflections.size() < order) {
+    heed_interrupts();
     double products = 0;
     double squares = 0;
     for (const Piece& piece : series.pieces()) {

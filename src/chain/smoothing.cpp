@@ -5,6 +5,7 @@
 
 #include "chain/parts.hpp"
 #include "core/choices.hpp"
+#include "core/interrupt.hpp"
 
 namespace markovkit {
 namespace detail {
@@ -108,6 +109,7 @@ ChainParts::ChainParts(Alphabet symbols, Trie strings, Estimator rule)
         {counts.data() + trie.levels[length + 1], counts.data() + trie.levels[length + 2]},
         estimator);
     for (Gram node = trie.levels[length]; node < trie.levels[length + 1]; ++node) {
+      heed_interrupts_at(node);
       estimate(*this, node, counts, discounts, reserve);
       if (length == order() && (length <= 1 || trie.has_children(node))) contexts.push_back(node);
     }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "markovkit/markov_chain.hpp"
 #include "transition/edges.hpp"
@@ -16,7 +17,10 @@ namespace {
 template <class Visit>
 void for_each_ending(const Runs& runs, std::size_t length, const Visit& visit) {
   for (const Runs::Run& run : runs.runs) {
-    for (std::size_t end = run.end; end >= run.begin + length; --end) visit(end - 1);
+    for (std::size_t end = run.end; end >= run.begin + length; --end) {
+      heed_interrupts_at(end);
+      visit(end - 1);
+    }
   }
 }
 
@@ -25,7 +29,10 @@ template <class Add>
 void for_each_padded(const CodeReader& reader, std::size_t sequence, std::size_t length,
                      std::optional<Code> boundary, std::size_t order, const Add& add) {
   for (std::size_t i = 0; i < order && boundary; ++i) add(*boundary);
-  reader.for_each(sequence, 0, length, [&](std::size_t, Code code) { add(code); });
+  reader.for_each(sequence, 0, length, [&](std::size_t step, Code code) {
+    heed_interrupts_at(step);
+    add(code);
+  });
   if (boundary) add(*boundary);
 }
 
@@ -180,6 +187,7 @@ Trie::Trie(const Runs& runs, std::size_t alphabet_size, std::size_t order, Worke
 Gram Trie::append(Gram parent, Code symbol, Gram suffix) {
   const auto gram = static_cast<Gram>(size());
   if (gram == 1U << 30U) fail("the chain has over 2^30 contexts and moves; choose a lower order");
+  heed_interrupts_at(gram);
   if (children.size() <= parent) children.resize(parent + 1, gram);
   symbols.push_back(symbol);
   suffixes.push_back(suffix);

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/values.hpp"
 #include "markovkit/sequences.hpp"
 
@@ -31,8 +32,13 @@ class Coder {
         if (small_[key] != 0) keys.push_back(static_cast<Key>(key));
       }
     }
-    std::ranges::sort(keys);
+    std::size_t compared = 0;
+    std::ranges::sort(keys, [&](const Key& a, const Key& b) {
+      detail::heed_interrupts_at(compared++);
+      return a < b;
+    });
     for (std::size_t code = 0; code < keys.size(); ++code) {
+      detail::heed_interrupts_at(code);
       slot(keys[code]) = static_cast<std::int32_t>(code);
     }
     return keys;
@@ -55,13 +61,18 @@ template <class Key, class ForEach, class ToSymbol>
 Sequences encode(std::size_t rows, std::span<const std::size_t> lengths, const ForEach& for_each,
                  const ToSymbol& to_symbol) {
   Coder<Key> coder;
-  for_each([&](std::size_t, const Key& key) { coder.see(key); });
+  for_each([&](std::size_t row, const Key& key) {
+    detail::heed_interrupts_at(row);
+    coder.see(key);
+  });
   std::vector<Symbol> symbols;
   for (const Key& key : coder.sort()) symbols.push_back(to_symbol(key));
   const auto write = [&]<class Code>(Code absent) {
     std::vector<Code> codes(rows, absent);
-    for_each(
-        [&](std::size_t row, const Key& key) { codes[row] = static_cast<Code>(coder.slot(key)); });
+    for_each([&](std::size_t row, const Key& key) {
+      detail::heed_interrupts_at(row);
+      codes[row] = static_cast<Code>(coder.slot(key));
+    });
     return Sequences(std::move(codes), lengths).with_symbols(std::move(symbols));
   };
   return symbols.size() <= Sequences::missing_byte ? write(Sequences::missing_byte)

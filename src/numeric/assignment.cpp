@@ -2,6 +2,7 @@
 
 #include "numeric/assignment.hpp"
 
+#include "core/interrupt.hpp"
 #include "core/numbers.hpp"
 
 namespace markovkit::detail {
@@ -15,6 +16,7 @@ std::vector<std::size_t> cheapest_assignment(const Array<double>& costs) {
   std::vector<std::size_t> owner(size + 1, extra);
   std::vector<std::size_t> previous(size);
   for (std::size_t joining = 0; joining < size; ++joining) {
+    if (size > 32) heed_interrupts();
     std::vector<double> distance(size + 1, infinity);
     std::vector<bool> reached(size + 1);
     std::size_t column = extra;

@@ -2,11 +2,15 @@
 
 #include <Eigen/Eigenvalues>
 
+#include <vector>
 #include "markovkit/error.hpp"
+#include "numeric/aside.hpp"
 
 namespace markovkit::detail {
 
-std::complex<double> largest_eigenvalue(std::span<const double> matrix, std::size_t size) {
+namespace {
+
+std::complex<double> find_largest_eigenvalue(std::span<const double> matrix, std::size_t size) {
   const auto extent = static_cast<Eigen::Index>(size);
   Eigen::MatrixXd shifted = Eigen::Map<const Eigen::MatrixXd>(matrix.data(), extent, extent);
   // Eigen's test for convergence is relative to the diagonal, so it can fail on a cluster of
@@ -20,6 +24,14 @@ std::complex<double> largest_eigenvalue(std::span<const double> matrix, std::siz
     if (std::abs(value - shift) > std::abs(largest)) largest = value - shift;
   }
   return largest;
+}
+
+}  // namespace
+
+std::complex<double> largest_eigenvalue(std::span<const double> matrix, std::size_t size) {
+  std::vector<double> copy(matrix.begin(), matrix.end());
+  return factorize_aside(
+      copy, size, [size](std::span<double> own) { return find_largest_eigenvalue(own, size); });
 }
 
 }  // namespace markovkit::detail

@@ -1,4 +1,6 @@
 #include "numeric/linear_algebra.hpp"
+#include "core/interrupt.hpp"
+#include "numeric/aside.hpp"
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
@@ -20,35 +22,47 @@ Eigen::Map<Dense> transposed(std::span<double> matrix, std::size_t size) {
 }  // namespace
 
 bool cholesky(std::span<double> matrix, std::size_t size) {
-  auto view = transposed(matrix, size);
-  const Eigen::LLT<Dense> factors(view);
-  view = factors.matrixU();
-  return factors.info() == Eigen::Success && view.allFinite();
+  return factorize_aside(matrix, size, [size](std::span<double> own) {
+    auto view = transposed(own, size);
+    const Eigen::LLT<Dense> factors(view);
+    view = factors.matrixU();
+    return factors.info() == Eigen::Success && view.allFinite();
+  });
 }
 
 void invert_lower(std::span<double> matrix, std::size_t size) {
-  auto view = transposed(matrix, size);
-  Dense inverse = Dense::Identity(view.rows(), view.cols());
-  view.triangularView<Eigen::Upper>().solveInPlace(inverse);
-  view = inverse;
+  factorize_aside(matrix, size, [size](std::span<double> own) {
+    auto view = transposed(own, size);
+    Dense inverse = Dense::Identity(view.rows(), view.cols());
+    view.triangularView<Eigen::Upper>().solveInPlace(inverse);
+    view = inverse;
+    return true;
+  });
 }
 
 std::size_t raise_eigenvalues(std::span<double> matrix, std::size_t size, double least) {
-  auto view = transposed(matrix, size);
-  Dense lowered = view;
+  Dense lowered = transposed(matrix, size);
   lowered.diagonal().array() -= least;
   if (cholesky({lowered.data(), matrix.size()}, size)) return 0;
-  const Eigen::SelfAdjointEigenSolver<Dense> eigen(Dense{view});
-  const Dense& vectors = eigen.eigenvectors();
-  view =
-      (vectors * eigen.eigenvalues().cwiseMax(least).asDiagonal()).lazyProduct(vectors.transpose());
-  return static_cast<std::size_t>((eigen.eigenvalues().array() < least).count());
+  return factorize_aside(matrix, size, [size, least](std::span<double> own) {
+    auto view = transposed(own, size);
+    const Eigen::SelfAdjointEigenSolver<Dense> eigen(Dense{view});
+    const Dense& vectors = eigen.eigenvectors();
+    view = (vectors * eigen.eigenvalues().cwiseMax(least).asDiagonal())
+               .lazyProduct(vectors.transpose());
+    return static_cast<std::size_t>((eigen.eigenvalues().array() < least).count());
+  });
 }
 
 void solve(std::span<double> matrix, std::span<double> vector) {
-  Eigen::Map<Eigen::VectorXd> x(vector.data(), static_cast<Eigen::Index>(vector.size()));
-  x = Eigen::PartialPivLU<Dense>(Dense{transposed(matrix, vector.size()).transpose()})
-          .solve(Eigen::VectorXd{x});
+  const std::size_t size = vector.size();
+  const Eigen::VectorXd given =
+      Eigen::Map<Eigen::VectorXd>(vector.data(), static_cast<Eigen::Index>(size));
+  const Eigen::VectorXd found =
+      factorize_aside(matrix, size, [size, given](std::span<double> own) -> Eigen::VectorXd {
+        return Eigen::PartialPivLU<Dense>(Dense{transposed(own, size).transpose()}).solve(given);
+      });
+  std::copy_n(found.data(), size, vector.begin());
 }
 
 void solve_positive(std::span<double> matrix, std::span<double> vector) {
@@ -77,6 +91,7 @@ std::vector<double> multiply(std::span<const double> left, std::span<const doubl
     double* row = product.data() + at / inner * columns;
     const double* other = right.data() + at % inner * columns;
     const double factor = left[at];
+    heed_interrupts_at(at);
     if (factor == 0) continue;
     for (std::size_t j = 0; j < columns; ++j) row[j] += factor * other[j];
   }
@@ -84,10 +99,12 @@ std::vector<double> multiply(std::span<const double> left, std::span<const doubl
 }
 
 std::vector<double> diagonalize(std::span<double> matrix, std::size_t size) {
-  auto view = transposed(matrix, size);
-  const Eigen::SelfAdjointEigenSolver<Dense> eigen(Dense{view});
-  view = eigen.eigenvectors();
-  return {eigen.eigenvalues().begin(), eigen.eigenvalues().end()};
+  return factorize_aside(matrix, size, [size](std::span<double> own) {
+    auto view = transposed(own, size);
+    const Eigen::SelfAdjointEigenSolver<Dense> eigen(Dense{view});
+    view = eigen.eigenvectors();
+    return std::vector<double>(eigen.eigenvalues().begin(), eigen.eigenvalues().end());
+  });
 }
 
 std::vector<std::size_t> row_reduce(std::span<double> matrix, std::size_t columns) {
@@ -110,6 +127,7 @@ std::vector<std::size_t> row_reduce(std::span<double> matrix, std::size_t column
       for (std::size_t j = column; j < columns; ++j) row(i)[j] -= factor * row(next)[j];
     }
     pivots.push_back(column);
+    heed_interrupts();
   }
   return pivots;
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
@@ -37,6 +38,7 @@ class Tally {
       const std::size_t first = batch.offsets[record];
       ++starts_[states[first]];
       for (std::size_t t = first; t < batch.offsets[record + 1]; ++t) {
+        heed_interrupts_at(t);
         if (words[t] != unclear) ++words_[states[t] * per_state + words[t] - 1];
         if (t > first && batch.letters[t - 1] != any_base && batch.letters[t] != any_base)
           ++moves_(states[t - 1], states[t]);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/values.hpp"
 
 namespace markovkit::detail::dna {
@@ -76,6 +77,7 @@ std::vector<std::int32_t> Batch::words(std::size_t order) const {
     std::uint32_t bases = 0;
     std::size_t clear_from = 0;
     for (std::size_t t = 0; t < own.size(); ++t) {
+      heed_interrupts_at(t);
       const std::uint32_t base = base_of[own[t]];
       if (base == 4) clear_from = t + order + 1;
       bases = bases << 2U | (base & 3U);

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "core/interrupt.hpp"
 #include "core/numbers.hpp"
 #include "tasks/dna/word_emission.hpp"
 
@@ -53,6 +54,7 @@ std::vector<double> along_states(const Parts& parts, const Batch& batch,
     Sum total;
     total += std::log(parts.chain.start()[states[first]]);
     for (std::size_t t = first; t < batch.offsets[record + 1]; ++t) {
+      heed_interrupts_at(t);
       total += parts.tables->logs(std::max(words[t], 0), states[t]) +
                (t > first ? parts.log_moves(states[t - 1], states[t]) : 0);
     }

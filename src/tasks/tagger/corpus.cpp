@@ -1,4 +1,5 @@
 #include "core/choices.hpp"
+#include "core/interrupt.hpp"
 #include "tasks/tagger/corpus_text.hpp"
 #include "tasks/tagger/unicode.hpp"
 
@@ -27,6 +28,7 @@ std::shared_ptr<const detail::CorpusText> from_lists(const Corpus::Lists& senten
       if (words[k].empty()) fail("sentence {}, word {} is empty", sentence, k);
       if (!detail::tagging::is_well_formed(words[k]))
         fail("sentence {}, word {} is not UTF-8 text", sentence, k);
+      detail::heed_interrupts_at(word_places.size());
       word_places.push_back(keep(words[k]));
       tag_places.push_back(keep(tags.empty() ? std::string_view() : tags[sentence][k]));
     }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "tasks/counting.hpp"
 #include "tasks/tagger/corpus_text.hpp"
 #include "tasks/tagger/lattice.hpp"
@@ -72,6 +73,7 @@ std::vector<CountedWord> count_words(const Corpus& corpus, std::span<const std::
   std::map<std::string, std::vector<TagCount>> merged;
   std::string room;
   for (const auto& [word, counts] : spellings) {
+    heed_interrupts_at(merged.size());
     std::vector<TagCount>& all = merged[std::string(composed(word, room))];
     for (const TagCount& seen : counts) add_count(all, seen);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/interrupt.hpp"
 #include "tasks/tagger/unicode.hpp"
 
 namespace markovkit::detail::tagging {
@@ -52,7 +53,9 @@ BackoffTree::Node follow(const BackoffTree& tree, std::u32string_view path) {
 }  // namespace
 
 Guesser::Guesser(const Counts& counts) {
+  std::size_t done = 0;
   for (const auto& [word, tags] : counts.words) {
+    heed_interrupts_at(done++);
     const double total = total_of(tags);
     if (total > rare_count) continue;
     const Paths paths(word);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "tasks/tagger/unicode.hpp"
 
 namespace markovkit::detail::tagging {
@@ -44,6 +45,7 @@ Lexicon::Lexicon(const Counts& counts) : tags_(counts.tags.size()), guesser_(cou
   for (const auto& [word, tags] : counts.words) {
     std::uint32_t& slot = slots_[slot_of(word)];
     if (slot != 0) fail("the word \"{}\" is listed twice", word);
+    heed_interrupts_at(known_.size());
     known_.push_back({word});
     slot = static_cast<std::uint32_t>(known_.size());
     Variants& variants = variants_[caseless(word)];
@@ -57,6 +59,7 @@ Lexicon::Lexicon(const Counts& counts) : tags_(counts.tags.size()), guesser_(cou
   Scratch scratch;
   for (std::size_t k = 0; k < counts.words.size(); ++k) {
     const auto& [word, tags] = counts.words[k];
+    heed_interrupts_at(k);
     known_[k].first = candidates_.size();
     add_candidates(word, tags, variants_of_word[k], scratch, candidates_);
     known_[k].size = candidates_.size() - known_[k].first;
