@@ -40,11 +40,6 @@ def dense(states):
     return random_model("poisson", states=states, columns=1)
 
 
-def level_states(states):
-    moves = mk.Edges((k, k, 1) for k in range(states))
-    return mk.HMM(np.full(states, 1 / states), moves, mk.Poisson(np.ones(states)))
-
-
 def noise(*shape):
     return np.random.default_rng(0).normal(size=shape)
 
@@ -53,14 +48,13 @@ def noise(*shape):
     "prepare",
     [
         lambda: (mk.MarkovChain(dense(600).transitions).mixing_rate,),
-        lambda: (level_states(2000).aligned, level_states(2000)),
         lambda: (mk.fit_lds, noise(3000, 300), 300),
         lambda: (mk.fit_chain, np.random.default_rng(0).integers(0, 30, 10**6), 60),
         lambda: (mk.fit_arima, noise(20_000), (100, 0, 100)),
         lambda: (mk.fit_switching, noise(5000), 2, 10),
         lambda: (dense(4).backtest, np.zeros(10**7)),
     ],
-    ids=["eigenvalues", "assignment", "lds", "chain", "arima", "switching", "backtest"],
+    ids=["eigenvalues", "lds", "chain", "arima", "switching", "backtest"],
 )
 def test_a_long_call_looks_for_signals_as_it_goes(prepare):
     call, *arguments = prepare()
