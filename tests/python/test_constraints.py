@@ -18,6 +18,22 @@ def test_fit_hmm_fixes_and_ties_and_keeps_the_users_numbering():
     assert fit.aic == pytest.approx(8 - 2 * fit.log_likelihood)
 
 
+@pytest.mark.filterwarnings("ignore:.*may be fitting chance")
+@pytest.mark.parametrize("seed", range(6))
+def test_the_search_puts_components_where_their_fixed_weights_suit_them(seed):
+    rng = np.random.default_rng(seed)
+    weights = rng.permuted(
+        [[0.9, 0.07, 0.03], [0.6, 0.3, 0.1] if seed % 2 else [0.9, 0.07, 0.03]], axis=1
+    )
+    means = 9.0 * rng.permutation(6).reshape(2, 3)
+    truth = two_states(mk.GaussianMixture(weights, means, np.ones((2, 3))))
+    rows, fixed = truth.sample(700, seed=seed).observations, {"weights": weights}
+    fit = mk.fit_hmm(rows, 2, "gaussian-mixture", components=3, fixed=fixed, restarts=4)
+    assert (
+        fit.log_likelihood > truth.fit(rows, fixed=fixed, start="stationary").log_likelihood - 0.1
+    )
+
+
 def test_rules_that_treat_states_alike_leave_them_in_canonical_order():
     for seed in range(5):
         fit = mk.fit_hmm(-blocks(), 2, tied="variances", sticky=5, seed=seed)

@@ -72,6 +72,24 @@ def test_states_are_found_however_they_differ(transitions, emission):
     assert f"of {fit.starts} starts" in fit.summary()
 
 
+def test_many_states_that_follow_one_another_at_an_uneven_pace_are_found():
+    rng, states = np.random.default_rng(5), 14
+    stays = np.append(rng.uniform(0.8, 0.97, states - 1), 1)
+    moves = np.diag(stays) + np.diag(1 - stays[:-1], k=1)
+    emission = mk.Gaussian(2.5 * rng.permutation(states), np.ones(states))
+    truth = mk.HMM(np.eye(states)[0], moves, emission)
+    data = [truth.sample(n, seed=n).observations for n in rng.integers(100, 220, 8)]
+    assert_as_good_as_truth(truth, data, topology="left-to-right", restarts=8)
+
+
+def test_many_states_that_overlap_but_last_are_found():
+    means = 2.2 * np.array([divmod(state, 5) for state in range(20)])
+    truth = mk.HMM("stationary", sticky(20, 0.92), mk.Gaussian(means, np.ones_like(means)))
+    data = truth.sample(3000, seed=1).observations
+    fit = mk.fit_hmm(data, 20, covariance="diagonal", restarts=2)
+    assert fit.log_likelihood > truth.fit(data).log_likelihood - 5
+
+
 def test_a_state_that_occurs_once_in_large_data_is_found():
     rng = np.random.default_rng(0)
     data = np.repeat(rng.integers(2, size=8000) * 4.0, 50) + rng.normal(size=400_000)

@@ -112,6 +112,43 @@ Lines magnitudes(Lines lines, Random& random) {
   return lines;
 }
 
+/// The halves have less variance than the lines' one, but it costs to say which half a row is in.
+double gain_of_halves(const Lines& lines, const Groups& halves) {
+  const auto count = static_cast<double>(halves.size());
+  const auto second = static_cast<double>(std::ranges::count(halves, 1));
+  if (second == 0 || second == count) return -infinity;
+  double gain = 0;
+  for (const Line& line : lines) {
+    const double sum = std::transform_reduce(line.begin(), line.end(), halves.begin(), 0.0);
+    gain -= count / 2 * std::log(std::max(1 - sum * sum / (second * (count - second)), 1e-6));
+  }
+  std::array<double, 4> pairs = {1, 1, 1, 1};
+  for (std::size_t k = 1; k < halves.size(); ++k) ++pairs.at(2 * halves[k - 1] + halves[k]);
+  for (std::size_t k = 0; k < pairs.size(); ++k)
+    gain += pairs.at(k) * std::log(pairs.at(k) / (pairs.at(k) + pairs.at(k ^ 1U)));
+  return gain;
+}
+
+/// The rows of one state are independent, so what those before say about the next shows two states
+/// that overlap but last.
+double gain_of_lags(const Lines& lines) {
+  constexpr float keep = 0.6F;
+  double gain = 0;
+  for (const Line& line : lines) {
+    float level = 0;
+    double products = 0;
+    double squares = 1e-9;
+    for (const float value : line) {
+      products += level * value;
+      squares += level * level;
+      level = keep * level + value;
+    }
+    const auto count = static_cast<double>(line.size());
+    gain -= count / 2 * std::log(std::max(1 - products * products / (squares * count), 1e-6)) + 0.5;
+  }
+  return gain;
+}
+
 }  // namespace
 
 Features::Features(const Sequences& data, const Emission& reader, const Supervisor& supervisor)
@@ -243,24 +280,13 @@ Groups Features::by_time(std::span<const std::uint32_t> rows, Lines lines, Rando
   return result;
 }
 
-double Features::promise_of_split(std::span<const std::uint32_t> rows, Random& random) const {
-  if (rows.size() < 10) return -infinity;
+Promise Features::promise_of_split(std::span<const std::uint32_t> rows, bool chained,
+                                   Random& random) const {
+  if (rows.size() < 10) return {-infinity};
   const Lines lines = select(rows, View::values, random, true);
-  const Groups halves = k_means(lines, 2, lloyd_rounds, random, supervisor_);
-  const auto count = static_cast<double>(rows.size());
-  const auto second = static_cast<double>(std::ranges::count(halves, 1));
-  if (second == 0 || second == count) return -infinity;
-  // The halves have less variance than the lines' one, but it costs to say which half a row is in.
-  double gain = 0;
-  for (const Line& line : lines) {
-    const double sum = std::transform_reduce(line.begin(), line.end(), halves.begin(), 0.0);
-    gain -= count / 2 * std::log(std::max(1 - sum * sum / (second * (count - second)), 1e-6));
-  }
-  std::array<double, 4> pairs = {1, 1, 1, 1};
-  for (std::size_t k = 1; k < halves.size(); ++k) ++pairs.at(2 * halves[k - 1] + halves[k]);
-  for (std::size_t k = 0; k < pairs.size(); ++k)
-    gain += pairs.at(k) * std::log(pairs.at(k) / (pairs.at(k) + pairs.at(k ^ 1U)));
-  return gain;
+  const double apart = gain_of_halves(lines, k_means(lines, 2, lloyd_rounds, random, supervisor_));
+  const double lasting = chained ? gain_of_lags(lines) : -infinity;
+  return lasting > apart ? Promise{lasting, View::trend} : Promise{apart};
 }
 
 Groups Features::group(std::span<const std::uint32_t> rows, std::size_t groups, View view,

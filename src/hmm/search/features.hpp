@@ -26,6 +26,11 @@ enum class View {
   time,
 };
 
+struct Promise {
+  double gain = 0;
+  View view = View::values;
+};
+
 /// Numbers that describe each row of some data, free of units, and groupings by them.
 class Features {
  public:
@@ -39,8 +44,9 @@ class Features {
   Groups group(std::span<const std::uint32_t> rows, std::size_t groups, View view, Random& random,
                bool plain = false) const;
 
-  /// About the log-likelihood that two states would gain over one on these rows of numbers.
-  double promise_of_split(std::span<const std::uint32_t> rows, Random& random) const;
+  /// About the log-likelihood that two states would gain over one on these rows of numbers, and the
+  /// view that shows it. Only `chained` rows can show it by their trend.
+  Promise promise_of_split(std::span<const std::uint32_t> rows, bool chained, Random& random) const;
 
  private:
   void describe_numbers(const Emission& reader);

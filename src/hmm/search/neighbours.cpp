@@ -14,6 +14,8 @@
 namespace markovkit::detail {
 namespace {
 
+constexpr std::size_t many_states = 10;
+
 /// Forward filtering, backward sampling. Unlike the likeliest path, a drawn one gives estimates
 /// near the model's own even where states overlap.
 Groups draw_path(const HMM& model, const Sequences& data, Random& random,
@@ -140,13 +142,13 @@ Neighbours::Level Neighbours::study(const Emission& emission, std::size_t size,
 void Neighbours::rank_splits(Level& level, Random& random) const {
   std::vector<std::vector<std::uint32_t>> rows(level.rows.size());
   for (std::uint32_t row = 0; row < units_.size(); ++row) rows[units_[row]].push_back(row);
-  std::vector<double> promises;
+  const bool chained = starts_.rows() == Rows::chained && starts_.components() == 1;
   for (std::size_t group = 0; group < rows.size(); ++group) {
-    promises.push_back(starts_.features().promise_of_split(rows[group], random));
+    level.promises.push_back(starts_.features().promise_of_split(rows[group], chained, random));
     level.splits.push_back(group);
   }
   std::ranges::stable_sort(level.splits, std::greater(),
-                           [&](std::size_t group) { return promises[group]; });
+                           [&](std::size_t group) { return level.promises[group].gain; });
 }
 
 View Neighbours::draw_view(bool of_states, Random& random) const {
@@ -183,7 +185,7 @@ Draft Neighbours::merge_and_split(const Level& level, Random& random) const {
   if (split == freed) split = draw_other(level.rows, freed, handed ? kept : freed, random);
   const bool of_states = level.size == starts_.components();
   const bool plain = aimed && starts_.identity() != Identity::order && uniform(random) < 0.5;
-  const View view = plain ? View::values : draw_view(of_states, random);
+  const View view = plain ? level.promises[split].view : draw_view(of_states, random);
   const auto rows = rows_in(draft.units, split);
   const Groups halves = starts_.features().group(rows, 2, view, random, plain);
   for (std::size_t k = 0; k < rows.size(); ++k) {
@@ -197,6 +199,30 @@ Draft Neighbours::merge_and_split(const Level& level, Random& random) const {
   return draft;
 }
 
+Draft Neighbours::make_best_changes(std::size_t most, Random& random) const {
+  Draft draft = {units_};
+  std::vector<bool> used(states_.rows.size());
+  std::size_t made = 0;
+  for (const std::size_t split : states_.splits) {
+    if (used[split]) continue;
+    used[split] = true;
+    const auto merger = std::ranges::find_if(
+        states_.mergers, [&](const Merger& way) { return !used[way.freed] && !used[way.kept]; });
+    const Promise& promise = states_.promises[split];
+    if (merger == states_.mergers.end() || made == most) break;
+    if (made++ > 0 && promise.gain < merger->loss) break;
+    used[merger->freed] = used[merger->kept] = true;
+    const auto freed = static_cast<std::int32_t>(merger->freed);
+    std::ranges::replace(draft.units, freed, static_cast<std::int32_t>(merger->kept));
+    const auto rows = rows_of(draft.units, split, split + 1);
+    const Groups halves = starts_.features().group(rows, 2, promise.view, random, true);
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      if (halves[k] == 1) draft.units[rows[k]] = freed;
+    }
+  }
+  return draft;
+}
+
 HMM Neighbours::make(std::size_t index, Random& random) const {
   // An optimum may differ from a better one only by a probability that has died out too soon.
   if (index == 1) return loosened(model_, starts_.blank(), log_uniform(0.02, 0.3, random));
@@ -204,6 +230,9 @@ HMM Neighbours::make(std::size_t index, Random& random) const {
   if (index == 5)
     return starts_.realize({units_, Draft::Moves::counted, log_uniform(0.01, 0.3, random)}, random);
   const bool mixed = starts_.components() > 1;
+  // Many states have several faults at a time, and chance seldom mends even one.
+  if (states_.splits.size() >= many_states && index % 2 == 0 && index <= 4)
+    return starts_.realize(make_best_changes(index == 0 ? SIZE_MAX : index / 2, random), random);
   if (!mixed || (index % 4 == 2 && !states_.mergers.empty()))
     return starts_.realize(merge_and_split(states_, random), random);
   Draft draft = {units_};

@@ -32,11 +32,15 @@ class Neighbours {
     std::vector<Merger> mergers;
     /// The groups, those that look most like two first. Empty for symbols.
     std::vector<std::size_t> splits;
+    /// Of each group, if there are such.
+    std::vector<Promise> promises = {};
   };
 
   Level study(const Emission& emission, std::size_t size, const Findings& findings) const;
   void rank_splits(Level& level, Random& random) const;
   Draft merge_and_split(const Level& level, Random& random) const;
+  /// Makes up to `most` of the best splits, each paid for by one of the cheapest mergers.
+  Draft make_best_changes(std::size_t most, Random& random) const;
   View draw_view(bool of_states, Random& random) const;
 
   const Starts& starts_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/numbers.hpp"
 #include "hmm/blocks.hpp"
@@ -72,10 +73,52 @@ double clamped_log(double probability) {
   return std::max(std::log(probability), contradiction);
 }
 
+/// Which component of a state suits which group of rows, where fixed values tell them apart.
+class ComponentCosts {
+ public:
+  ComponentCosts(const HMM& blank, const Sequences& data, const Groups& units)
+      : size_(components_of(blank.emission())) {
+    const std::size_t count = blank.states() * size_;
+    if (size_ == 1 || blank.constraints().fixed.empty() || count > most_to_assign) return;
+    costs_ = Array<double>::filled({count, count}, 0);
+    for_each_block(blank.emission(), data.with_labels({}), [&](const ScoredBlock& scored) {
+      for (std::size_t seat = 0; seat < count; ++seat) {
+        const double* shares = scored.block.notes + seat * scored.block.stride;
+        for (std::size_t k = 0; k < scored.count; ++k) {
+          if (const std::int32_t unit = units[scored.first + k]; unit >= 0)
+            costs_(unit, seat) -= std::log(std::max(shares[k], smallest_normal));
+        }
+      }
+    });
+  }
+
+  bool matter() const { return !costs_.empty(); }
+
+  /// The best component of `state` for each unit of `group`, and what those cost.
+  std::pair<Seats, double> best(std::size_t group, std::size_t state) const {
+    auto own = Array<double>::uninitialized({size_, size_});
+    for (std::size_t at = 0; at < own.size(); ++at)
+      own[at] = costs_(group * size_ + at / size_, state * size_ + at % size_);
+    const Seats seats = cheapest_assignment(own);
+    double total = 0;
+    for (std::size_t unit = 0; unit < size_; ++unit) total += own(unit, seats[unit]);
+    return {seats, total};
+  }
+
+ private:
+  std::size_t size_;
+  Array<double> costs_;
+};
+
 /// Entry (g, s) is what it costs for group g to be state s, whatever the others are.
-Array<double> own_costs(const HMM& blank, const Sequences& data, const Groups& groups) {
+Array<double> own_costs(const HMM& blank, const Sequences& data, const Groups& groups,
+                        const ComponentCosts& components) {
   Array<double> costs = cross_densities(blank.emission(), data, groups);
-  for (double& cost : costs) cost = -cost;
+  for (std::size_t at = 0; at < costs.size(); ++at) {
+    const std::size_t states = blank.states();
+    costs[at] =
+        (components.matter() ? components.best(at / states, at % states).second : 0) - costs[at];
+  }
   for_each_guess(data, groups, [&](std::size_t sequence, std::size_t row, std::size_t group) {
     if (!data.labels().empty() && data.labels()[row] >= 0)
       costs(group, data.labels()[row]) += contradiction;
@@ -85,9 +128,10 @@ Array<double> own_costs(const HMM& blank, const Sequences& data, const Groups& g
   return costs;
 }
 
-Seats best_seats(const HMM& blank, const Sequences& data, const Groups& groups, Random& random) {
+Seats best_seats(const HMM& blank, const Sequences& data, const Groups& units, Random& random) {
   const std::size_t states = blank.states();
-  const Array<double> costs = own_costs(blank, data, groups);
+  const Groups groups = states_of(units, components_of(blank.emission()));
+  const Array<double> costs = own_costs(blank, data, groups, {blank, data, units});
   Seats seats = cheapest_assignment(costs);
   if (states > most_to_swap) return seats;
   const Array<double> pairs = count_pairs(data, groups, states);
@@ -111,6 +155,44 @@ Seats best_seats(const HMM& blank, const Sequences& data, const Groups& groups, 
     }
   }
   return seats;
+}
+
+/// Entry (a, b) is how many more pairs of rows of one sequence have group a first than group b.
+Array<double> count_leads(const Sequences& data, const Groups& groups, std::size_t count) {
+  auto leads = Array<double>::filled({count, count}, 0);
+  std::vector<double> seen(count);
+  std::size_t current = 0;
+  for_each_guess(data, groups, [&](std::size_t sequence, std::size_t, std::size_t group) {
+    if (std::exchange(current, sequence) != sequence) std::ranges::fill(seen, 0);
+    std::ranges::transform(leads.row(group), seen, &leads(group, 0), std::minus());
+    ++seen[group];
+  });
+  for (std::size_t a = 0; a < count; ++a) {
+    for (std::size_t b = 0; b < a; ++b) leads(b, a) = -(leads(a, b) -= leads(b, a));
+  }
+  return leads;
+}
+
+/// Moves one group at a time to the place where most pairs of rows are in order.
+void follow_leads(const Array<double>& leads, Seats& order) {
+  constexpr int most_sweeps = 20;
+  bool moved = true;
+  for (int sweep = 0; sweep < most_sweeps && std::exchange(moved, false); ++sweep) {
+    for (std::ptrdiff_t place = 0; place < std::ssize(order); ++place) {
+      const std::size_t group = order[place];
+      std::pair best(0.0, place);
+      for (const std::ptrdiff_t way : {-1, 1}) {
+        double gain = 0;
+        for (std::ptrdiff_t to = place + way; to >= 0 && to < std::ssize(order); to += way) {
+          gain += way < 0 ? leads(group, order[to]) : leads(order[to], group);
+          if (gain > best.first) best = {gain, to};
+        }
+      }
+      order.erase(order.begin() + place);
+      order.insert(order.begin() + best.second, group);
+      moved = moved || best.second != place;
+    }
+  }
 }
 
 }  // namespace
@@ -145,6 +227,9 @@ void seat_by_time(const HMM& blank, const Sequences& data, Groups& units) {
   Seats order = in_order(blank.states());
   std::ranges::stable_sort(
       order, {}, [&](std::size_t state) { return counts[state] > 0 ? times[state] : infinity; });
+  // Where sequences differ in pace, mean times put neighbours out of order.
+  if (order.size() <= most_to_assign)
+    follow_leads(count_leads(data, states_of(units, components), order.size()), order);
   Seats seats(order.size());
   for (std::size_t seat = 0; seat < order.size(); ++seat) seats[order[seat]] = seat;
   reseat(units, seats, components);
@@ -153,12 +238,23 @@ void seat_by_time(const HMM& blank, const Sequences& data, Groups& units) {
 void seat_by_structure(const HMM& blank, const Sequences& data, Groups& units, Random& random) {
   const std::size_t components = components_of(blank.emission());
   if (blank.states() <= most_to_assign)
-    reseat(units, best_seats(blank, data, states_of(units, components), random), components);
+    reseat(units, best_seats(blank, data, units, random), components);
   const auto labels = data.labels();
   const auto size = static_cast<std::int32_t>(components);
   for (std::size_t row = 0; row < labels.size(); ++row) {
     if (labels[row] >= 0) units[row] = labels[row] * size + std::max(units[row], 0) % size;
   }
+}
+
+void seat_within_states(const HMM& blank, const Sequences& data, Groups& units) {
+  const ComponentCosts costs(blank, data, units);
+  if (!costs.matter()) return;
+  Seats seats;
+  for (std::size_t state = 0; state < blank.states(); ++state) {
+    const std::size_t first = seats.size();
+    for (const std::size_t seat : costs.best(state, state).first) seats.push_back(first + seat);
+  }
+  reseat(units, seats, 1);
 }
 
 void seat_components(const HMM& blank, const Sequences& data, Groups& units) {

@@ -7,6 +7,7 @@
 #include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "emission/states.hpp"
+#include "hmm/exchangeable.hpp"
 #include "hmm/labels.hpp"
 #include "hmm/search/blank.hpp"
 #include "transition/edges.hpp"
@@ -47,7 +48,7 @@ std::size_t count_states(const Sequences& data, const HMMOptions& options, std::
   if (states == 0) states = names;
   const std::int64_t top = data.labels().empty() ? -1 : std::ranges::max(data.labels());
   if (states == 0 && top >= 0) states = static_cast<std::size_t>(top) + 1;
-  if (states == 0) fail("states is 0 or not given; a model needs at least one state");
+  if (states == 0) fail("states is 0 or not given; give their number, or let selection choose it");
   if (names > states) fail("there are {} state names, but states is {}", names, states);
   return states;
 }
@@ -123,15 +124,10 @@ Start start_of(const Sequences& data, const HMMOptions& options, const Transitio
 }
 
 Identity identity_of(const Sequences& data, const HMMOptions& options, const HMM& blank) {
-  const std::size_t states = blank.states();
-  if (!data.labels().empty() || !has_movable_states(blank.emission())) return Identity::structure;
-  if (is_kind(options.topology, TopologyKind::left_to_right)) return Identity::order;
-  const bool uneven = blank.start_rule() == StartRule::fixed &&
-                      std::ranges::min(blank.start()) < std::ranges::max(blank.start());
-  return uneven || blank.rules_tell_states_apart() ||
-                 blank.transitions().edge_count() < states * states
-             ? Identity::structure
-             : Identity::none;
+  const bool in_order = is_kind(options.topology, TopologyKind::left_to_right);
+  if (in_order && data.labels().empty() && has_movable_states(blank.emission()))
+    return Identity::order;
+  return states_are_exchangeable(blank, data) ? Identity::none : Identity::structure;
 }
 
 }  // namespace

@@ -133,12 +133,15 @@ HMM Starts::make(std::size_t index, Random& random) const {
     return realize(cluster(identity_ == Identity::order ? index / 2 : index, random), random);
   Groups states =
       from_labels ? Groups(labels.begin(), labels.end()) : time_slices(index < 2, random);
-  return estimate(blank_, data_, {with_components(std::move(states), random)}, random, supervisor_);
+  Draft draft = {with_components(std::move(states), random)};
+  seat_within_states(blank_, data_, draft.units);
+  return estimate(blank_, data_, draft, random, supervisor_);
 }
 
 HMM Starts::realize(Draft draft, Random& random) const {
   if (identity_ == Identity::order) seat_by_time(blank_, data_, draft.units);
   if (identity_ == Identity::structure) seat_by_structure(blank_, data_, draft.units, random);
+  seat_within_states(blank_, data_, draft.units);
   return estimate(blank_, data_, draft, random, supervisor_);
 }
 
