@@ -7,7 +7,9 @@
 #include "core/fail.hpp"
 #include "core/transform.hpp"
 #include "hmm/device.hpp"
+#include "hmm/independent_rows.hpp"
 #include "hmm/inference.hpp"
+#include "hmm/known_moves.hpp"
 #include "hmm/parameters.hpp"
 #include "hmm/pass.hpp"
 #include "parameters/distributions.hpp"
@@ -105,7 +107,9 @@ Statistics detail::expect(const HMM& model, const Sequences& data, const Control
   const Placed placed(model.chain(), model.emission(), data, control);
   Statistics statistics;
   std::vector<double> log_likelihoods =
-      placed.run({.two_sided = true, .statistics = &statistics}, resident);
+      KnownMoves::suit(model, data, control)
+          ? run_rows(model, data, {.statistics = &statistics, .along_labels = true}, control)
+          : placed.run({.two_sided = true, .statistics = &statistics}, resident);
   statistics.model = model.fingerprint();
   if (log_likelihoods.empty()) {
     if (statistics.log_likelihood > -infinity) return statistics;

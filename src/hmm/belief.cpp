@@ -6,8 +6,6 @@
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
 #include "core/probabilities.hpp"
-#include "core/workers.hpp"
-#include "hmm/blocks.hpp"
 #include "judge/rows.hpp"
 #include "judge/seeds.hpp"
 #include "transition/edges.hpp"
@@ -73,21 +71,21 @@ double add_and_shift(std::span<double> scores, std::span<const double> logs) {
   return top + best;
 }
 
-void for_each_row(const HMM& model, const Sequences& data, const Control& control,
-                  const std::function<void(std::size_t, std::span<double>)>& visit,
-                  bool continued) {
-  check_input_count(data.covariates(), InputKind::covariates,
-                    model.transitions().covariate_count());
-  check_input_values(data, InputKind::covariates);
-  if (continued)
-    check_input_row(data.covariates(), InputKind::covariates, 0, [&] { return data.where(0); });
-  std::vector<double> logs(model.states());
-  Workers workers(control, data.rows());
-  for_each_block(model.emission(), data, [&](const ScoredBlock& block) {
+std::size_t best_state(std::span<const double> scores) {
+  const double good = std::ranges::max(scores) - kernels::tie_tolerance;
+  return std::ranges::find_if(scores, [=](double score) { return score >= good; }) - scores.begin();
+}
+
+void for_each_row(BlockScorer& scorer, std::size_t first, std::size_t last, Workers& workers,
+                  const RowVisitor& visit) {
+  const auto labels = scorer.data().labels();
+  std::vector<double> logs;
+  scorer.run(first, last, [&](const ScoredBlock& block) {
     const FlushToZero as_usual(false);
+    logs.resize(block.log_densities.count);
     for (std::size_t at = 0; at < block.count; ++at) {
       const std::size_t row = block.first + at;
-      const std::int32_t label = data.labels().empty() ? -1 : data.labels()[row];
+      const std::int32_t label = labels.empty() ? -1 : labels[row];
       for (std::size_t state = 0; state < logs.size(); ++state) {
         const bool allowed = label < 0 || state == static_cast<std::size_t>(label);
         logs[state] = allowed ? block.log_densities[state][at] : -infinity;
@@ -98,15 +96,29 @@ void for_each_row(const HMM& model, const Sequences& data, const Control& contro
   });
 }
 
+void for_each_row(const HMM& model, const Sequences& data, const Control& control,
+                  const RowVisitor& visit, bool continued) {
+  check_input_count(data.covariates(), InputKind::covariates,
+                    model.transitions().covariate_count());
+  check_input_values(data, InputKind::covariates);
+  if (continued)
+    check_input_row(data.covariates(), InputKind::covariates, 0, [&] { return data.where(0); });
+  Workers workers(control, data.rows());
+  const Observations observations(data, model.emission());
+  BlockScorer scorer(observations, model.emission(), Scoring::steady);
+  for_each_row(scorer, 0, data.rows(), workers, visit);
+}
+
 Array<double> values_as_read(const Emission& emission, const Sequences& data) {
   Array<double> values = per_row_and_column(data.rows(), data.columns());
-  for_each_block(emission, data, [&](const ScoredBlock& scored) {
+  const auto copy = [&](const ScoredBlock& scored) {
     double* out = values.data() + scored.first * data.columns();
     for (std::size_t at = 0; at < scored.count; ++at) {
       for (std::size_t column = 0; column < data.columns(); ++column)
         *out++ = scored.block.values[column * scored.block.stride + at];
     }
-  });
+  };
+  for_each_block(emission, data, copy, Scoring::none);
   return values;
 }
 
@@ -120,6 +132,7 @@ Moves::Moves(const HMM& model)
       log_end_(model.states()),
       scratch_(model.states()),
       work_(3 * round_up(model.states())),
+      bests_(model.states()),
       sources_(model.transitions().edge_count()),
       offsets_(model.states() + 1) {
   for (const double probability : model.start()) start_.push_back(hold_plain(probability));
@@ -140,10 +153,11 @@ Moves::Moves(const HMM& model)
 }
 
 void Moves::vary(std::size_t step, std::span<const double> covariates) {
-  log_weights_.resize(edge_count());
-  model_.transitions().log_probabilities_at(step, covariates, log_weights_);
+  log_weights_.resize(edge_count() + max_lanes);
+  const std::span logs(log_weights_.data(), edge_count());
+  model_.transitions().log_probabilities_at(step, covariates, logs);
   add_going_on();
-  std::ranges::transform(log_weights_, weights_.begin(), [](double log) { return std::exp(log); });
+  std::ranges::transform(logs, weights_.begin(), [](double log) { return std::exp(log); });
 }
 
 void Moves::add_going_on() {
@@ -157,6 +171,7 @@ const std::vector<double>& Moves::log_weights() {
   if (!log_weights_.empty()) return log_weights_;
   for (const double probability : model_.transitions().probabilities())
     log_weights_.push_back(std::log(probability));
+  log_weights_.resize(edge_count() + max_lanes);
   add_going_on();
   return log_weights_;
 }
@@ -177,9 +192,9 @@ Mass Moves::advance(std::span<const double> belief, const double* logs, double* 
   const std::size_t count = belief.size();
   double top = -infinity;
   for (std::size_t state = 0; state < count; ++state) top = std::max(top, logs[state]);
-  const bool full = edge_count() == count * count && top > -infinity;
+  const bool quick = full() && top > -infinity;
   if (const double sum =
-          full ? kernels_->step({count, plain, weights_.data(), logs, top, work_.data()}) : 0;
+          quick ? kernels_->step({count, plain, weights_.data(), logs, top, work_.data()}) : 0;
       sum > 0) {
     const double* held = &work_[round_up(count)];
     for (std::size_t state = 0; state < count; ++state) {
@@ -204,6 +219,55 @@ void Moves::shares(std::span<const double> belief, std::size_t to, double* out) 
     return;
   }
   for (std::size_t k = 0; k < all.size(); ++k) out[k] /= sum;
+}
+
+void Moves::shares_by_edge(std::span<const double> belief, std::span<const double> later,
+                           double* out) {
+  const std::size_t count = states();
+  double* const plain = work_.data();
+  double* const ratios = plain + round_up(count);
+  std::ranges::transform(belief, plain, held_plain);
+  if (full()) {
+    kernels_->multiply(count, plain, weights_.data(), ratios);
+  } else {
+    std::fill_n(ratios, count, 0.0);
+    for_each_edge(model_.transitions(), [&](std::size_t from, std::size_t to, std::size_t edge) {
+      ratios[to] += plain[from] * weights_[edge];
+    });
+  }
+  for (std::size_t to = 0; to < count; ++to)
+    ratios[to] = ratios[to] < least_prediction ? 0 : later[to] / ratios[to];
+  if (full()) {
+    for (std::size_t first = 0, from = 0; from < count; ++from, first += count) {
+      std::transform(
+          ratios, ratios + count, &weights_[first], out + first,
+          [own = plain[from]](double ratio, double weight) { return own * weight * ratio; });
+    }
+  } else {
+    for_each_edge(model_.transitions(), [&](std::size_t from, std::size_t to, std::size_t edge) {
+      out[edge] = plain[from] * weights_[edge] * ratios[to];
+    });
+  }
+  for (std::size_t to = 0; to < count; ++to) {
+    if (ratios[to] > 0 || later[to] == 0) continue;
+    shares_from_logs(belief, to, scratch_.data());
+    const double* share = scratch_.data();
+    for (const Source& source : sources(to)) out[source.edge] = *share++ * later[to];
+  }
+}
+
+std::span<const Moves::Best> Moves::best_sources(std::span<const double> scores) {
+  if (!full()) {
+    for (std::size_t to = 0; to < states(); ++to) bests_[to] = best_source(scores, to);
+    return bests_;
+  }
+  double* const best = work_.data();
+  double* const rows = best + round_up(states());
+  kernels_->maximize(states(), scores.data(), log_weights().data(), kernels::tie_tolerance, best,
+                     rows);
+  for (std::size_t to = 0; to < states(); ++to)
+    bests_[to] = {static_cast<std::uint32_t>(rows[to]), best[to]};
+  return bests_;
 }
 
 double Moves::shares_from_logs(std::span<const double> belief, std::size_t to, double* out) {

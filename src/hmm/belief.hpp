@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -7,6 +8,9 @@
 #include <vector>
 
 #include "core/numbers.hpp"
+#include "core/workers.hpp"
+#include "hmm/blocks.hpp"
+#include "kernels/recursions.hpp"
 #include "kernels/single_row.hpp"
 #include "markovkit/hmm.hpp"
 
@@ -46,12 +50,20 @@ Mass weigh(std::span<const double> prediction, const double* logs, double* out);
 /// Viterbi's counterpart: adds the logs to the scores, subtracts the best sum and returns it.
 double add_and_shift(std::span<double> scores, std::span<const double> logs);
 
-/// Calls `visit(row, logs)` for each row in order, with the N log-densities that it may overwrite.
-/// A label makes the other states impossible.
-/// The covariates are checked too; `continued` says that the first row is not a sequence's first.
+/// The lowest state whose score ties with the best.
+std::size_t best_state(std::span<const double> scores);
+
+/// Takes a row's number and its N log-densities, which it may overwrite. A label makes the other
+/// states impossible.
+using RowVisitor = std::function<void(std::size_t row, std::span<double> logs)>;
+
+/// Visits the rows from `first` up to `last` in order.
+void for_each_row(BlockScorer& scorer, std::size_t first, std::size_t last, Workers& workers,
+                  const RowVisitor& visit);
+/// Visits the rows that a stream is given, and checks their covariates. `continued` says that the
+/// first row is not a sequence's first.
 void for_each_row(const HMM& model, const Sequences& data, const Control& control,
-                  const std::function<void(std::size_t, std::span<double>)>& visit,
-                  bool continued = false);
+                  const RowVisitor& visit, bool continued);
 
 /// T x D, or T for one column: the values as the emission reads them, with symbols as its indices.
 Array<double> values_as_read(const Emission& emission, const Sequences& data);
@@ -98,7 +110,9 @@ class Moves {
   }
   /// Where a state's sources begin among those of all states.
   std::size_t first_source(std::size_t to) const { return offsets_[to]; }
-  /// The log of each edge's probability.
+  /// Whether every move is allowed, which makes a value per edge an N x N matrix.
+  bool full() const { return edge_count() == states() * states(); }
+  /// The log of each edge's probability, and then some padding.
   const std::vector<double>& log_weights();
 
   /// Writes the belief a step later. It sums to less than one if the sequence might have stopped.
@@ -109,16 +123,21 @@ class Moves {
   /// Writes P(source | `to`, the rows behind `belief`) for each of `sources(to)`; zeros if no
   /// source can lead there.
   void shares(std::span<const double> belief, std::size_t to, double* out);
+  /// Writes for each edge its source's share, as above, times its target's entry of `later`.
+  void shares_by_edge(std::span<const double> belief, std::span<const double> later, double* out);
   /// The source with the highest score once the move's log is added. Ties go to the lowest.
   Best best_source(std::span<const double> scores, std::size_t to) {
     const std::vector<double>& logs = log_weights();
     Best best;
     for (const Source& source : sources(to)) {
       const double score = scores[source.state] + logs[source.edge];
-      if (score > best.score) best = {source.state, score};
+      if (score - kernels::tie_tolerance > best.score) best.state = source.state;
+      best.score = std::max(best.score, score);
     }
     return best;
   }
+  /// The same for every state, valid until the next call.
+  std::span<const Best> best_sources(std::span<const double> scores);
 
  private:
   void vary(std::size_t step, std::span<const double> covariates);
@@ -129,6 +148,7 @@ class Moves {
   HMM model_;
   const kernels::SingleRowKernels* kernels_ = &kernels::single_row();
   std::vector<double> start_, log_end_, weights_, log_weights_, scratch_, work_;
+  std::vector<Best> bests_;
   std::vector<Source> sources_;
   std::vector<std::size_t> offsets_;
 };

@@ -247,7 +247,9 @@ void Bundle::clear_padding(const Slice& slice, kernels::Numbers numbers) const {
 void Bundle::write_rows(const Slice& slice, double* probabilities, double* out) const {
   std::array<double*, kernels::max_width> rows{};
   for (std::size_t lane = 0; lane < slice.active; ++lane) {
-    rows[lane] = out + row_at(streams_[lane], slice.first_step) * states_;
+    const bool forward = goal_.direction == Direction::forward;
+    rows[lane] =
+        out + (forward ? row_at(streams_[lane], slice.first_step) : slice.first_step) * states_;
   }
   kernels::lines().normalize(state_lines(slice, probabilities));
   kernels::lines().deinterleave(state_lines(slice, probabilities), slice.shape, rows.data());

@@ -194,31 +194,34 @@ void Bundle::account(const Slice& slice) {
     if (lane >= slice.ending) leave(slice, lane);
   }
   if (goal_.filtered == nullptr) return;
-  clear_padding(slice, slice.filtered);
-  if (split_) {
-    kernels::exponentials().join(state_lines(slice, slice.filtered.values),
-                                 slice.filtered.exponents, 0, slice.filtered.values);
-  }
-  write_rows(slice, slice.filtered.values, goal_.filtered);
+  const kernels::Numbers rows =
+      goal_.direction == Direction::forward ? slice.filtered : slice.predicted;
+  clear_padding(slice, rows);
+  if (split_)
+    kernels::exponentials().join(state_lines(slice, rows.values), rows.exponents, 0, rows.values);
+  write_rows(slice, rows.values, goal_.filtered);
 }
 
 void Bundle::write_logs(const Slice& slice) {
   const bool forward = goal_.direction == Direction::forward;
+  // Beta is the prediction that the reversed pass makes for the row before.
+  const kernels::Numbers numbers = forward ? slice.filtered : slice.predicted;
+  clear_padding(slice, numbers);
+  kernels::exponentials().logs(state_lines(slice, numbers.values), numbers.exponents,
+                               forward ? 0 : kernels::weight_exponent + kernels::term_exponent,
+                               logs_);
   for (std::size_t lane = 0; lane < slice.active; ++lane) {
     const Stream& stream = streams_[lane];
     Sum total = totals_[lane];
     for (std::size_t step = 0; step < slice.shape.steps; ++step) {
       const std::size_t at = step * width_ + lane;
       total += shifts_[at] + row_scales_[at] * std::numbers::ln2;
-      // Beta is the prediction that the reversed pass makes for the row before.
       const std::size_t written = slice.first_step + step + (forward ? 0 : 1);
       if (written == stream.length()) break;
       double* out = goal_.logs + row_at(stream, written) * states_;
-      for (std::size_t state = 0; state < states_; ++state) {
-        const std::size_t entry = state * stride_ + at;
-        out[state] = total.value() +
-                     (forward ? log_of(slice.filtered, entry) : log_of_predicted(slice, entry));
-      }
+      const double scale = total.value();
+      for (std::size_t state = 0; state < states_; ++state)
+        out[state] = scale + logs_[state * stride_ + at];
     }
   }
 }

@@ -46,25 +46,34 @@ class Conditional {
     return !weights_.empty() && !std::ranges::all_of(row, [](double x) { return std::isnan(x); });
   }
 
+  /// Brings together the rows that lack the same columns, since they share their factors.
+  void group(const Array<double>& values, std::span<std::size_t> rows) const {
+    if (weights_.empty()) return;
+    const auto gap = [](double x) { return std::isnan(x); };
+    std::ranges::stable_sort(rows, [&](std::size_t a, std::size_t b) {
+      return std::ranges::lexicographical_compare(values.row(a), values.row(b), {}, gap, gap);
+    });
+  }
+
   void expect(std::span<const double> states, std::span<double> row) {
     arrange(row);
-    std::vector<double> sums(columns_);
+    sums_.assign(columns_, 0);
     for (std::size_t state = 0; state < states.size(); ++state) {
       if (states[state] == 0) continue;
-      const std::vector<double> shares = shares_in(state, row);
+      const std::vector<double>& shares = shares_in(state, row);
       for (std::size_t k = 0; k < shares.size(); ++k) {
         const std::size_t component = state * shares.size() + k;
         whiten(component, row);
         for (std::size_t i = seen_; i < columns_; ++i)
-          sums[i] += states[state] * shares[k] * value(component, i);
+          sums_[i] += states[state] * shares[k] * value(component, i);
       }
     }
-    for (std::size_t i = seen_; i < columns_; ++i) row[order_[i]] = sums[i];
+    for (std::size_t i = seen_; i < columns_; ++i) row[order_[i]] = sums_[i];
   }
 
   void draw(std::size_t state, Random& random, std::span<double> row) {
     arrange(row);
-    const std::vector<double> shares = shares_in(state, row);
+    const std::vector<double>& shares = shares_in(state, row);
     const std::size_t component = state * shares.size() + IndexSampler(shares).draw(0, random);
     whiten(component, row);
     std::normal_distribution<double> standard;
@@ -78,15 +87,17 @@ class Conditional {
   /// Puts the columns that are present first. Their part of each Cholesky factor then gives the
   /// noise that they show, and the rest what that noise does to the others.
   void arrange(std::span<const double> row) {
-    std::vector<std::size_t> order;
+    std::size_t same = 0;
+    while (same < order_.size() && std::isnan(row[order_[same]]) == (same >= seen_)) ++same;
+    if (same == columns_) return;
+    order_.clear();
     for (const bool gap : {false, true}) {
-      seen_ = order.size();
+      seen_ = order_.size();
       for (std::size_t column = 0; column < columns_; ++column) {
-        if (std::isnan(row[column]) == gap) order.push_back(column);
+        if (std::isnan(row[column]) == gap) order_.push_back(column);
       }
     }
-    if (order == order_) return;
-    order_ = std::move(order);
+    log_scales_.assign(weights_.size(), 0);
     factors_ = Array<double>::uninitialized({weights_.size(), columns_ * columns_});
     for (std::size_t component = 0; component < weights_.size(); ++component) {
       const double* covariance = &covariances_[component * columns_ * columns_];
@@ -95,6 +106,8 @@ class Conditional {
             covariance[order_[at / columns_] * columns_ + order_[at % columns_]];
       if (!cholesky(factors_.row(component), columns_))
         throw InputError("a covariance matrix is too near singular to impute from");
+      for (std::size_t i = 0; i < seen_; ++i)
+        log_scales_[component] += std::log(factors_(component, i * columns_ + i));
     }
   }
 
@@ -108,30 +121,30 @@ class Conditional {
   /// Finds the noise of the values that are present. Returns their log-density, up to a constant.
   double whiten(std::size_t component, std::span<const double> row) {
     noise_.assign(columns_, 0);
-    double log_density = 0;
+    double log_density = -log_scales_[component];
     for (std::size_t i = 0; i < seen_; ++i) {
       const double scale = factors_(component, i * columns_ + i);
       noise_[i] = (row[order_[i]] - value(component, i)) / scale;
-      log_density -= noise_[i] * noise_[i] / 2 + std::log(scale);
+      log_density -= noise_[i] * noise_[i] / 2;
     }
     return log_density;
   }
 
-  std::vector<double> shares_in(std::size_t state, std::span<const double> row) {
-    std::vector<double> shares(weights_.shape()[1], 1);
-    if (shares.size() == 1) return shares;
-    for (std::size_t k = 0; k < shares.size(); ++k)
-      shares[k] = std::log(weights_(state, k)) + whiten(state * shares.size() + k, row);
-    normalize_logs(shares);
-    for (double& share : shares) share = std::exp(share);
-    return shares;
+  const std::vector<double>& shares_in(std::size_t state, std::span<const double> row) {
+    shares_.assign(weights_.shape()[1], 1);
+    if (shares_.size() == 1) return shares_;
+    for (std::size_t k = 0; k < shares_.size(); ++k)
+      shares_[k] = std::log(weights_(state, k)) + whiten(state * shares_.size() + k, row);
+    normalize_logs(shares_);
+    for (double& share : shares_) share = std::exp(share);
+    return shares_;
   }
 
   std::size_t columns_;
   Array<double> weights_, means_, covariances_, factors_;
   std::vector<std::size_t> order_;
   std::size_t seen_ = 0;
-  std::vector<double> noise_;
+  std::vector<double> log_scales_, noise_, shares_, sums_;
 };
 
 /// For each row of the states' log-probabilities, each column's mean or its likeliest symbol.
@@ -228,8 +241,9 @@ struct Gaps {
 /// Calls `visit(emission, conditional, rows)` for runs of the rows with gaps that share an
 /// emission.
 template <class Visit>
-void for_each_run(const HMM& model, const Sequences& data, std::span<const std::size_t> rows,
-                  const Control& control, const Visit& visit) {
+void for_each_run(const HMM& model, const Sequences& data, Gaps& gaps, const Control& control,
+                  const Visit& visit) {
+  const std::span<std::size_t> rows = gaps.rows;
   const Emission& emission = model.emission();
   const std::size_t each = emission.regressor_count() > 0 ? 1 : 4096;
   Workers workers(control, rows.size());
@@ -238,6 +252,7 @@ void for_each_run(const HMM& model, const Sequences& data, std::span<const std::
     const auto plain =
         each == 1 ? emission.at(data.regressors().row(run[0])) : model.shared_emission();
     Conditional conditional(*plain);
+    conditional.group(gaps.values, run);
     visit(plain, conditional, run);
     workers.advance(run.size());
   }
@@ -249,7 +264,7 @@ void for_each_run(const HMM& model, const Sequences& data, std::span<const std::
 Array<double> HMM::impute(const Sequences& data, const Control& control) const {
   const Array<double> smoothed = smooth(data, control);
   detail::Gaps gaps(*emission_, data);
-  detail::for_each_run(*this, data, gaps.rows, control, [&](auto& plain, auto& given, auto rows) {
+  detail::for_each_run(*this, data, gaps, control, [&](auto& plain, auto& given, auto rows) {
     auto logs = Array<double>::uninitialized({rows.size(), states()});
     for (std::size_t at = 0; at < rows.size(); ++at)
       std::ranges::transform(smoothed.row(rows[at]), &logs(at, 0),
@@ -272,7 +287,7 @@ Array<double> HMM::sample_missing(const Sequences& data, std::optional<std::uint
   const Array<std::int32_t> path = sample_paths(data, 1, bits, control);
   Random random(detail::bits_for(bits, SIZE_MAX - 1));
   detail::Gaps gaps(*emission_, data);
-  detail::for_each_run(*this, data, gaps.rows, control, [&](auto& plain, auto& given, auto rows) {
+  detail::for_each_run(*this, data, gaps, control, [&](auto& plain, auto& given, auto rows) {
     std::vector<std::int32_t> hidden;
     for (const std::size_t row : rows) hidden.push_back(path[row]);
     auto drawn = Array<double>::uninitialized({rows.size(), data.columns()});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
@@ -10,34 +11,21 @@
 #include "core/workers.hpp"
 #include "hmm/blocks.hpp"
 #include "hmm/inference.hpp"
+#include "hmm/known_moves.hpp"
 #include "kernels/exponentials.hpp"
 
 namespace markovkit::detail {
 namespace {
 
-/// In the units of `Emission::cost`: enough to be worth waking a thread for.
-constexpr std::size_t least_task_cost = 1000000;
-constexpr std::size_t most_row_tasks = 128;
-/// The most numbers that the statistics of all tasks hold together.
-constexpr std::size_t most_task_sums = std::size_t{1} << 23U;
-
-std::size_t count_tasks(const Emission& emission, std::size_t rows) {
-  const std::size_t cost = rows * emission.states() * emission.cost();
-  const std::size_t sums = emission.statistics_size() + 1;
-  const std::size_t count =
-      std::min({cost / least_task_cost, rows / 256, most_row_tasks, most_task_sums / sums});
-  // An odd one out leaves threads idle.
-  return std::max<std::size_t>(count / 2 * 2, 1);
-}
-
 /// Consecutive rows, on one thread.
 class RowTask {
  public:
   RowTask(const HMM& model, const Observations& observations, const RowGoal& goal,
-          std::span<double> scores)
+          const KnownMoves* moves, std::span<double> scores)
       : emission_(model.emission()),
         data_(observations.data()),
         goal_(goal),
+        moves_(moves),
         scorer_(observations, emission_),
         lines_(Array<double>::filled({2, scorer_.stride()}, 0)),
         log_weights_(model.states()),
@@ -48,18 +36,18 @@ class RowTask {
 
   /// Returns the score of the first sequence's rows, which an earlier task may have a share in.
   double run(std::size_t first, std::size_t last, Statistics& statistics, Workers& workers) {
-    const FlushToZero flush;
     first_sequence_ = sequence_ = data_.sequence_of(first);
-    for (std::size_t row = first; row < last;) {
-      const std::size_t count = rows_in_one_piece(row, std::min(row + scorer_.stride(), last));
-      const ScoredBlock scored = scorer_.score(sequence_, row - data_.offset(sequence_), count);
-      apply_labels(scored);
-      goal_.states != nullptr ? choose(scored) : mix(scored);
-      add_scores(scored);
-      if (goal_.statistics != nullptr) accumulate(scored, statistics);
-      row += count;
-      workers.advance(count);
-    }
+    scorer_.run(first, last, [&](const ScoredBlock& scored) {
+      if (moves_ != nullptr) {
+        follow_labels(scored, goal_.statistics != nullptr ? &statistics : nullptr);
+      } else {
+        apply_labels(scored);
+        goal_.states != nullptr ? choose(scored) : mix(scored);
+        add_scores(scored);
+        if (goal_.statistics != nullptr) accumulate(scored, statistics);
+      }
+      workers.advance(scored.count);
+    });
     close_sequence();
     return first_score_;
   }
@@ -68,16 +56,19 @@ class RowTask {
   double* densities() { return lines_.row(0).data(); }
   double* factors() { return lines_.row(1).data(); }
 
-  /// A block goes on into the next sequence if that follows in memory, which keeps short ones fast.
-  std::size_t rows_in_one_piece(std::size_t row, std::size_t limit) const {
-    std::size_t next = sequence_ + 1;
-    for (; data_.offset(next) < limit; ++next) {
-      const std::size_t values = data_.length(next - 1) * data_.columns();
-      const auto end = std::visit([&](const auto* first) { return RowPointer(first + values); },
-                                  data_.values(next - 1));
-      if (end != data_.values(next)) break;
-    }
-    return std::min(data_.offset(next), limit) - row;
+  void follow_labels(const ScoredBlock& scored, Statistics* statistics) {
+    const kernels::Lines lines = scored.log_densities;
+    const auto labels = data_.labels().subspan(scored.first, scored.count);
+    for_each_share(data_, scored, [&](std::size_t sequence, std::size_t begin, std::size_t end) {
+      double score = moves_->follow(sequence, scored.first + begin, scored.first + end, statistics);
+      for (std::size_t k = begin; k < end; ++k) score += lines[labels[k]][k];
+      std::fill(factors() + begin, factors() + end, weight_of(data_, sequence));
+      add_score(score, scored.first + end);
+    });
+    if (statistics == nullptr) return;
+    std::fill_n(lines.data, lines.count * lines.stride, 0);
+    for (std::size_t k = 0; k < scored.count; ++k) lines[labels[k]][k] = factors()[k];
+    emission_.accumulate(scored.block, lines.data, statistics->emission);
   }
 
   void apply_labels(const ScoredBlock& scored) const {
@@ -117,22 +108,24 @@ class RowTask {
 
   /// Also gives each row the weight of its sequence.
   void add_scores(const ScoredBlock& scored) {
-    for (std::size_t begin = 0; begin < scored.count;) {
-      const std::size_t left = data_.offset(sequence_ + 1) - scored.first;
-      const std::size_t end = std::min(left, scored.count);
-      const double weight = data_.weights().empty() ? 1 : data_.weights()[sequence_];
+    for_each_share(data_, scored, [&](std::size_t sequence, std::size_t begin, std::size_t end) {
+      const double weight = weight_of(data_, sequence);
       const double score = std::reduce(densities() + begin, densities() + end);
       // Training owes nothing to a sequence without weight, so it may well make that impossible.
       const bool wanted = goal_.statistics != nullptr
                               ? weight > 0
                               : goal_.posteriors != nullptr || goal_.states != nullptr;
       if (score == -infinity && wanted) refuse_impossible(scored.first, begin, end);
-      score_ += score;
       std::fill(factors() + begin, factors() + end, weight);
-      if (end == left) close_sequence();
-      begin = end;
-    }
+      add_score(score, scored.first + end);
+    });
     std::fill(factors() + scored.count, factors() + scored.block.rows, 0);
+  }
+
+  /// That of some rows up to `end`.
+  void add_score(double score, std::size_t end) {
+    score_ += score;
+    if (end == data_.offset(sequence_ + 1)) close_sequence();
   }
 
   void close_sequence() {
@@ -162,6 +155,7 @@ class RowTask {
   const Emission& emission_;
   const Sequences& data_;
   const RowGoal& goal_;
+  const KnownMoves* moves_;
   BlockScorer scorer_;
   Array<double> lines_;
   std::vector<double> log_weights_;
@@ -181,8 +175,11 @@ std::vector<double> run_rows(const HMM& model, const Sequences& data, const RowG
   check_input_count(data.covariates(), InputKind::covariates, 0);
   check_input_count(data.regressors(), InputKind::regressors, emission.regressor_count());
   const Observations observations(data, emission);
-  const std::size_t tasks = count_tasks(emission, data.rows());
-  const auto first_row = [&](std::size_t task) { return task * data.rows() / tasks; };
+  std::optional<KnownMoves> moves;
+  if (goal.along_labels) moves.emplace(model, data);
+  const std::size_t edges = moves && goal.statistics ? model.transitions().edge_count() : 0;
+  const auto firsts = row_ranges(emission, data.rows(), emission.statistics_size() + edges);
+  const std::size_t tasks = firsts.size() - 1;
   std::vector<double> scores(data.size());
   std::vector<double> first_scores(tasks);
   std::vector<Statistics> statistics(tasks);
@@ -190,13 +187,15 @@ std::vector<double> run_rows(const HMM& model, const Sequences& data, const RowG
   workers.run(tasks, [&](std::size_t task) {
     if (goal.statistics != nullptr) {
       statistics[task].start.resize(model.states());
+      statistics[task].transitions.resize(edges);
+      statistics[task].end.resize(model.states());
       statistics[task].emission.resize(emission.statistics_size());
     }
-    first_scores[task] = RowTask(model, observations, goal, scores)
-                             .run(first_row(task), first_row(task + 1), statistics[task], workers);
+    first_scores[task] = RowTask(model, observations, goal, moves ? &*moves : nullptr, scores)
+                             .run(firsts[task], firsts[task + 1], statistics[task], workers);
   });
   for (std::size_t task = 0; task < tasks; ++task) {
-    scores[data.sequence_of(first_row(task))] += first_scores[task];
+    scores[data.sequence_of(firsts[task])] += first_scores[task];
     if (task > 0) statistics[0] += statistics[task];
   }
   if (goal.statistics != nullptr) *goal.statistics = std::move(statistics[0]);
@@ -223,7 +222,6 @@ Statistics expect(const HMM& model, const Sequences& data, Rows rows, const Cont
   statistics.model = model.fingerprint();
   statistics.log_likelihood = weighted_total(data, scores);
   statistics.transitions = statistics.start;
-  statistics.end.resize(model.states());
   return statistics;
 }
 

@@ -5,8 +5,8 @@
 
 #include "markovkit/hmm.hpp"
 
-/// Passes that draw the state of every row afresh from the start distribution, which makes the
-/// model a mixture. They need no recursion, and never read the transitions.
+/// Passes that need no recursion: they draw the state of every row afresh from the start
+/// distribution, which makes the model a mixture, or else every row has a label.
 namespace markovkit::detail {
 
 /// Whether a row's state follows from that of the row before.
@@ -20,6 +20,9 @@ struct RowGoal {
   std::int32_t* states = nullptr;
   /// Each row counts as a start and as a move from its state to itself.
   Statistics* statistics = nullptr;
+  /// Whether the rows are chained after all, but `KnownMoves` suit them. Only the score and the
+  /// statistics can then be had, and an impossible sequence is no error.
+  bool along_labels = false;
 };
 
 /// Each sequence's log-likelihood. Throws InputError for an impossible row if more is wanted of it

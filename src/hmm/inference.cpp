@@ -5,7 +5,9 @@
 #include "core/fail.hpp"
 #include "core/transform.hpp"
 #include "hmm/device.hpp"
+#include "hmm/independent_rows.hpp"
 #include "hmm/inference.hpp"
+#include "hmm/known_moves.hpp"
 #include "hmm/pass.hpp"
 
 namespace markovkit {
@@ -80,6 +82,8 @@ Path decode(const HMM& model, const Sequences& data, const Control& control, boo
 
 std::vector<double> HMM::log_likelihoods(const Sequences& data, const Control& control) const {
   detail::require_transform(names().transform, data);
+  if (detail::KnownMoves::suit(*this, data, control))
+    return detail::run_rows(*this, data, {.along_labels = true}, control);
   return Placed(*chain_, *emission_, data, control).run({});
 }
 

@@ -54,6 +54,8 @@ struct Goal {
   bool two_sided = false;
   /// Whether this run is the call's main pass, which reports progress.
   bool counts_as_progress = false;
+  /// Going backward through one stream it is beta of the row before each, normalised, in the order
+  /// of the run.
   double* filtered = nullptr;
   /// Log alpha, or log beta going backward, of whole sequences.
   double* logs = nullptr;

@@ -1,7 +1,6 @@
 #include "hmm/observations.hpp"
 
 #include <algorithm>
-
 #include <charconv>
 #include <cmath>
 #include <map>
@@ -80,11 +79,14 @@ Observations::Observations(const Sequences& data, const Emission& emission)
 
 void Observations::add_translation(std::size_t column) {
   const Emission& reader = emission_.reader_of(column);
-  const bool symbolic = !reader.symbols().empty();
+  const auto known = reader.symbols();
+  const bool symbolic = !known.empty();
   Translation own = {column};
   for (const Symbol& symbol : data_->symbols_of(column)) {
     double value = infinity;
-    if (symbolic) {
+    if (own.table.size() < known.size() && known[own.table.size()] == symbol) {
+      value = static_cast<double>(own.table.size());  // As on the data that it was fitted to.
+    } else if (symbolic) {
       if (const auto index = reader.find(symbol)) value = static_cast<double>(*index);
     } else if (const auto* number = std::get_if<std::int64_t>(&symbol)) {
       value = static_cast<double>(*number);

@@ -98,10 +98,15 @@ Array<double> divergences(const Emission& source, const Emission& other) {
   const double most = source.symbols().empty() && !draws.mixed() ? 1e30 : 20;
   auto result = Array<double>::filled({states, states}, 0);
   detail::for_each_block(other, draws, [&](const detail::ScoredBlock& scored) {
-    for (std::size_t state = 0; state < states; ++state) {
-      for (std::size_t k = 0, row = scored.first; k < scored.count; ++k, ++row) {
-        const double gap = std::abs(own[row] - scored.log_densities[state][k]);
-        result(owners[row], state) += std::min(most, gap) / draws_per_state;
+    for (std::size_t k = 0, count = 0; k < scored.count; k += count) {
+      const std::size_t row = scored.first + k;
+      count = std::min(scored.count - k, draws_per_state - row % draws_per_state);
+      for (std::size_t state = 0; state < states; ++state) {
+        const double* logs = scored.log_densities[state] + k;
+        const double sum = std::transform_reduce(
+            logs, logs + count, &own[row], 0.0, std::plus(),
+            [most](double a, double b) { return std::min(most, std::abs(a - b)); });
+        result(owners[row], state) += sum / draws_per_state;
       }
     }
   });

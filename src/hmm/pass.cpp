@@ -1,10 +1,9 @@
 #include "hmm/pass.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/fail.hpp"
-#include "core/probabilities.hpp"
+#include "hmm/both_ends.hpp"
 #include "hmm/stretches.hpp"
 #include "transition/logit.hpp"
 
@@ -22,28 +21,6 @@ struct Task {
   std::size_t first = 0;
   std::size_t last = 0;
 };
-
-/// The likelihood is the sum over the middle step's states of its prediction from the first half
-/// times the probability of the second half.
-double score_from_both_ends(const Job& job) {
-  const std::size_t rows = job.data.rows();
-  const std::vector<double> anywhere(job.chain.states());
-  std::vector<double> prediction = anywhere;
-  std::vector<double> future = anywhere;
-  std::array<double, 2> log_masses{};
-  std::array halves = {
-      Stream{.end = rows / 2, .exit = prediction.data()},
-      Stream{.begin = rows / 2, .end = rows, .entry = anywhere.data(), .last = future.data()}};
-  job.workers.run(2, [&](std::size_t half) {
-    halves[half].log_mass = &log_masses[half];
-    const Direction direction = half == 0 ? Direction::forward : Direction::backward;
-    Bundle(job, {.direction = direction, .counts_as_progress = true}).run({&halves[half], 1});
-  });
-  std::ranges::transform(prediction, future, future.begin(), std::plus());
-  const double overlap = normalize_logs(future);
-  if (job.lenient && overlap < std::log(kernels::guard_level)) throw NeedsLogDomain();
-  return log_masses[0] + log_masses[1] + overlap;
-}
 
 class Pass {
  public:
@@ -66,7 +43,10 @@ class Pass {
   }
 
   std::vector<double> run() && {
-    if (plan_.from_both_ends) return {score_from_both_ends(job_)};
+    if (plan_.from_both_ends) {
+      return {goal_.smoothed != nullptr ? smooth_from_both_ends(job_, goal_.smoothed)
+                                        : score_from_both_ends(job_)};
+    }
     if (goal_.statistics != nullptr) statistics_.resize(tasks_.size());
     stretches_.sweep();
     job_.workers.run(

@@ -1,18 +1,19 @@
 // Answers about whole paths: the k best, draws from the posterior, and two-step posteriors.
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <tuple>
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
-#include "core/slices.hpp"
 #include "core/transform.hpp"
 #include "core/workers.hpp"
 #include "hmm/belief.hpp"
 #include "hmm/inference.hpp"
 #include "hmm/pass.hpp"
 #include "judge/forecast.hpp"
+#include "transition/edges.hpp"
 
 namespace markovkit {
 namespace detail {
@@ -24,38 +25,56 @@ void check_count(std::size_t count, std::size_t rows, std::size_t most) {
               std::clamp<std::size_t>(limit::path_numbers / rows, 1, most));
 }
 
-/// Calls `visit(sequence, tracker, alive)` on threads, after the engine has checked the data. A
-/// visit calls `alive` now and then, which lets the call be stopped.
-template <class Visit>
+/// What a thread keeps from one sequence to the next.
+struct Walker {
+  void for_each_row(const RowVisitor& visit) {
+    detail::for_each_row(scorer, first, last, workers, visit);
+  }
+
+  /// Makes the tracker's moves those into a row. It also lets the call be stopped.
+  void aim(std::size_t row) {
+    tracker.moves.aim(scorer.data(), row);
+    if (row % 64 == 63) workers.advance(0);
+  }
+
+  /// Length x N: the belief after each row, the last given that the sequence stops there.
+  Array<double> beliefs() {
+    const Sequences& data = scorer.data();
+    auto all = Array<double>::uninitialized({last - first, tracker.belief.size()});
+    tracker.restart();
+    tracker.first_step = data.inputs().first_step;
+    for_each_row([&](std::size_t row, std::span<double> logs) {
+      if (!tracker.step(data.covariates().row(row), logs.data())) fail_impossible(data, row);
+      std::ranges::copy(tracker.belief, &all(row - first, 0));
+    });
+    std::ranges::copy(tracker.closed(), &all(last - first - 1, 0));
+    return all;
+  }
+
+  Tracker tracker;
+  BlockScorer scorer;
+  Workers& workers;
+  /// The rows of the sequence in hand.
+  std::size_t first = 0;
+  std::size_t last = 0;
+};
+
+/// Calls `visit(sequence, walker)` on threads, after the engine has checked the data.
 void for_each_sequence(const HMM& model, const Sequences& data, const Control& control,
-                       const Visit& visit) {
+                       const std::function<void(std::size_t, Walker&)>& visit) {
   const Job job(model.chain(), model.emission(), data, control);
   require_possible(job, run_pass(job, {}));
   const std::size_t each = divide_up(data.size(), 1 + data.rows() / 16384);
   Workers workers(control, data.rows());
-  std::function<void()> const alive = [&] { workers.advance(0); };
   workers.run(divide_up(data.size(), each), [&](std::size_t task) {
     const FlushToZero as_usual(false);
-    Tracker tracker(model);
+    Walker walker = {Tracker(model), {job.observations, model.emission()}, workers};
     for (std::size_t at = task * each; at < std::min(data.size(), (task + 1) * each); ++at) {
-      tracker.restart();
-      visit(at, tracker, alive);
-      workers.advance(data.length(at));
+      walker.first = data.offset(at);
+      walker.last = data.offset(at + 1);
+      visit(at, walker);
     }
   });
-}
-
-/// Length x N: the belief after each row of a sequence, the last given that it stops there.
-Array<double> beliefs_of(Tracker& tracker, const Sequences& data, std::size_t sequence,
-                         const std::function<void()>& alive) {
-  const std::size_t length = data.length(sequence);
-  auto beliefs = Array<double>::uninitialized({length, tracker.belief.size()});
-  tracker.observe(slice(data, sequence, 0, length), {}, [&](std::size_t step) {
-    std::ranges::copy(tracker.belief, &beliefs(step, 0));
-    if (step % 256 == 255) alive();
-  });
-  std::ranges::copy(tracker.closed(), &beliefs(length - 1, 0));
-  return beliefs;
 }
 
 /// Lists one sequence's paths, best first. Read backwards, any path but the best follows a better
@@ -68,28 +87,32 @@ class Ranking {
     double log_probability = 0;
   };
 
-  Ranking(Moves& moves, const Sequences& rows, const std::function<void()>& alive)
-      : moves_(moves),
-        rows_(rows),
-        alive_(alive),
-        scores_(Array<double>::uninitialized({rows.rows(), moves.states()})) {
-    for_each_row(moves.model(), rows, {}, [&](std::size_t step, std::span<double> logs) {
-      if (step > 0) aim(step);
+  explicit Ranking(Walker& walker)
+      : walker_(walker),
+        moves_(walker.tracker.moves),
+        scores_(Array<double>::uninitialized({walker.last - walker.first, moves_.states()})) {
+    walker.for_each_row([&](std::size_t row, std::span<double> logs) {
+      const std::size_t step = row - walker.first;
       const auto own = scores_.row(step);
-      for (std::size_t state = 0; state < own.size(); ++state)
-        own[state] = step > 0 ? moves.best_source(scores_.row(step - 1), state).score
-                              : held_log(moves.start()[state]);
-      if (step + 1 == rows.rows())
-        std::ranges::transform(logs, moves.log_end(), logs.begin(), std::plus());
+      if (step == 0) {
+        std::ranges::transform(moves_.start(), own.begin(), held_log);
+      } else {
+        walker.aim(row);
+        std::ranges::transform(moves_.best_sources(scores_.row(step - 1)), own.begin(),
+                               &Moves::Best::score);
+      }
+      if (row + 1 == walker.last)
+        std::ranges::transform(logs, moves_.log_end(), logs.begin(), std::plus());
       best_ += add_and_shift(own, logs);
     });
   }
 
   std::vector<Ranked> first(std::size_t count) {
     room_ = count;
-    const std::size_t last = rows_.rows() - 1;
+    const std::size_t last = scores_.shape()[0] - 1;
+    const std::size_t best = best_state(scores_.row(last));
     for (std::size_t state = 0; state < moves_.states(); ++state)
-      offer({-scores_(last, state), 0, last, state});
+      offer({state == best ? 0 : -scores_(last, state), 0, last, state});
     while (!turns_.empty()) {
       const Turn turn = turns_.extract(turns_.begin()).value();
       --room_;
@@ -113,11 +136,6 @@ class Ranking {
     }
   };
 
-  void aim(std::size_t step) {
-    moves_.aim(rows_, step);
-    if (step % 256 == 255) alive_();
-  }
-
   void offer(const Turn& turn) {
     if (turn.loss == infinity || room_ == 0) return;
     if (turns_.size() == room_) {
@@ -128,28 +146,29 @@ class Ranking {
   }
 
   void follow(const Turn& turn) {
-    alive_();
+    walker_.workers.advance(0);
     std::vector<std::int32_t> states =
-        found_.empty() ? std::vector<std::int32_t>(rows_.rows()) : found_[turn.parent].states;
+        found_.empty() ? std::vector<std::int32_t>(scores_.shape()[0]) : found_[turn.parent].states;
     states[turn.step] = static_cast<std::int32_t>(turn.state);
     for (std::size_t step = turn.step; step > 0; --step) {
-      aim(step);
+      walker_.aim(walker_.first + step);
       const auto before = scores_.row(step - 1);
       const Moves::Best best = moves_.best_source(before, states[step]);
       states[step - 1] = static_cast<std::int32_t>(best.state);
+      if (room_ == 0) continue;
       const std::vector<double>& logs = moves_.log_weights();
+      const double worst = turns_.size() == room_ ? turns_.rbegin()->loss : infinity;
       for (const Moves::Source& source : moves_.sources(states[step])) {
-        if (source.state == best.state) continue;
-        const double loss = best.score - (before[source.state] + logs[source.edge]);
-        offer({turn.loss + loss, found_.size(), step - 1, source.state});
+        const double loss = turn.loss + (best.score - (before[source.state] + logs[source.edge]));
+        if (loss <= worst && source.state != best.state)
+          offer({loss, found_.size(), step - 1, source.state});
       }
     }
     found_.push_back({std::move(states), best_.value() - turn.loss});
   }
 
+  Walker& walker_;
   Moves& moves_;
-  const Sequences& rows_;
-  const std::function<void()>& alive_;
   /// Viterbi's, less each row's best.
   Array<double> scores_;
   Sum best_;
@@ -159,41 +178,44 @@ class Ranking {
   std::vector<Ranked> found_;
 };
 
-/// Writes (length - 1) x N x N, which must be zero beforehand.
-void write_pairs(Moves& moves, const Sequences& data, std::size_t first,
-                 const Array<double>& beliefs, double* out, const std::function<void()>& alive) {
+/// Writes (length - 1) x N x N.
+void write_pairs(Walker& walker, double* out) {
+  const Array<double> beliefs = walker.beliefs();
+  Moves& moves = walker.tracker.moves;
+  const Transitions& pattern = moves.model().transitions();
   const std::size_t states = moves.states();
-  std::vector<double> later(states), earlier(states), shares(states);
+  std::vector<double> later(states), by_edge(moves.edge_count());
   std::size_t step = beliefs.shape()[0] - 1;
   std::ranges::transform(beliefs.row(step), later.begin(), held_plain);
-  for (; step > 0; --step, later.swap(earlier)) {
-    moves.aim(data, first + step);
-    std::ranges::fill(earlier, 0);
-    double* pairs = out + (step - 1) * states * states;
-    for (std::size_t to = 0; to < states; ++to) {
-      if (later[to] == 0) continue;
-      moves.shares(beliefs.row(step - 1), to, shares.data());
-      const double* share = shares.data();
-      for (const Moves::Source& source : moves.sources(to))
-        earlier[source.state] += pairs[source.state * states + to] = *share++ * later[to];
+  for (; step > 0; --step) {
+    walker.aim(walker.first + step);
+    const std::span pairs(out + (step - 1) * states * states, states * states);
+    std::span<double> own = moves.full() ? pairs : by_edge;
+    moves.shares_by_edge(beliefs.row(step - 1), later, own.data());
+    for (std::size_t from = 0; from < states; ++from) {
+      const auto row = row_of(pattern, own, from);
+      later[from] = std::reduce(row.begin(), row.end());
     }
-    if (step % 256 == 255) alive();
+    if (moves.full()) continue;
+    std::ranges::fill(pairs, 0);
+    for_each_edge(pattern, [&](std::size_t from, std::size_t to, std::size_t edge) {
+      pairs[from * states + to] = by_edge[edge];
+    });
   }
 }
 
 }  // namespace
 }  // namespace detail
 
-using detail::Tracker;
+using detail::Walker;
 
 std::vector<Path> HMM::best_paths(const Sequences& data, std::size_t count,
                                   const Control& control) const {
   detail::require_transform(names().transform, data);
   detail::check_count(count, data.rows(), detail::limit::best_paths);
   std::vector<std::vector<detail::Ranking::Ranked>> ranked(data.size());
-  detail::for_each_sequence(*this, data, control, [&](auto at, Tracker& tracker, auto& alive) {
-    const Sequences rows = detail::slice(data, at, 0, data.length(at));
-    ranked[at] = detail::Ranking(tracker.moves, rows, alive).first(count);
+  detail::for_each_sequence(*this, data, control, [&](std::size_t at, Walker& walker) {
+    ranked[at] = detail::Ranking(walker).first(count);
   });
   std::vector<Path> paths;
   for (std::size_t at = 0; at < data.size(); ++at) {
@@ -219,11 +241,11 @@ Array<std::int32_t> HMM::sample_paths(const Sequences& data, std::size_t count,
   detail::check_count(count, data.rows(), SIZE_MAX);
   const std::uint64_t bits = detail::seed_or_fresh(seed);
   auto paths = Array<std::int32_t>::uninitialized({count, data.rows()});
-  detail::for_each_sequence(*this, data, control, [&](auto at, Tracker& tracker, auto& alive) {
-    const Array<double> beliefs = detail::beliefs_of(tracker, data, at, alive);
-    draw_paths(tracker.moves, beliefs, bits, data.offset(at), paths, [&](std::size_t row) {
-      tracker.moves.aim(data, row);
-      if (row % 256 == 255 || count > 256) alive();
+  detail::for_each_sequence(*this, data, control, [&](std::size_t /*at*/, Walker& walker) {
+    const Array<double> beliefs = walker.beliefs();
+    draw_paths(walker.tracker.moves, beliefs, bits, walker.first, paths, [&](std::size_t row) {
+      walker.aim(row);
+      if (count > 256) walker.workers.advance(0);
     });
   });
   return paths;
@@ -234,11 +256,9 @@ Array<double> HMM::two_step_posteriors(const Sequences& data, const Control& con
   const std::size_t moves = data.rows() - data.size();
   detail::check_limit("for this many states, the number of moves", moves,
                       detail::limit::path_numbers / states() / states(), "expect gives their sum");
-  auto pairs = Array<double>::filled({moves, states(), states()}, 0);
-  detail::for_each_sequence(*this, data, control, [&](auto at, Tracker& tracker, auto& alive) {
-    detail::write_pairs(tracker.moves, data, data.offset(at),
-                        detail::beliefs_of(tracker, data, at, alive),
-                        pairs.data() + (data.offset(at) - at) * states() * states(), alive);
+  auto pairs = Array<double>::uninitialized({moves, states(), states()});
+  detail::for_each_sequence(*this, data, control, [&](std::size_t at, Walker& walker) {
+    detail::write_pairs(walker, pairs.data() + (walker.first - at) * states() * states());
   });
   return pairs;
 }

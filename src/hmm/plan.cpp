@@ -16,6 +16,8 @@ constexpr double most_task_cost = 5e7;
 /// What the tasks' statistics, and the vectors at the joins, may take in all.
 constexpr std::size_t statistics_bytes = std::size_t{32} << 20U;
 constexpr std::size_t join_bytes = std::size_t{24} << 20U;
+/// What smoothing from both ends may take.
+constexpr std::size_t beta_bytes = std::size_t{32} << 20U;
 constexpr std::size_t most_joins = 16384;
 /// A forward pass of this size stays in the second-level cache.
 constexpr std::size_t cache_bytes = std::size_t{768} << 10U;
@@ -160,6 +162,19 @@ std::size_t choose_length(const Job& job, const Goal& goal, const Geometry& geom
   return std::max({divide_up(rows, count), plan.warm_up, std::size_t{12}});
 }
 
+/// Whether the goal is one that a pair of runs through the one sequence can give.
+bool suits_both_ends(const Job& job, const Goal& goal, const Geometry& geometry) {
+  const std::size_t rows = job.data.rows();
+  if (job.data.size() > 1 || rows == 1 || goal.filtered != nullptr || goal.logs != nullptr ||
+      static_cast<double>(rows) * geometry.single_cost <= 4 * least_task_cost)
+    return false;
+  if (!goal.two_sided) return true;
+  const Chain& chain = job.chain;
+  return goal.smoothed != nullptr && goal.statistics == nullptr && goal.states == nullptr &&
+         chain.dense() && chain.states() > kernels::small_states && !chain.prone_to_underflow() &&
+         rows * chain.states() * sizeof(double) <= beta_bytes;
+}
+
 }  // namespace
 
 Plan::Plan(const Job& job, const Goal& goal) {
@@ -174,16 +189,17 @@ Plan::Plan(const Job& job, const Goal& goal) {
   if (goal.two_sided) least = std::min(least, 4 * geometry.steps_within(cache_bytes));
   least = std::max<std::size_t>(least, geometry.single_cost > 200 ? 128 : 2048);
   const LongSequences long_ones = goal.logs == nullptr ? find_long(data, least) : LongSequences();
-  if (long_ones.count > 0) {
-    warm_up = choose_warm_up(job, goal, long_ones, width);
-    // Two sweeps and a pass in lanes beat going through a few sequences forward and back alone.
-    const bool sweep = goal.two_sided && long_ones.count <= 2 && tasks >= 4 && width > 1;
-    if (warm_up > 0 || sweep)
-      stretch_length = choose_length(job, goal, geometry, *this, long_ones.rows);
-  }
-  from_both_ends = !goal.two_sided && goal.filtered == nullptr && goal.logs == nullptr &&
-                   stretch_length == 0 && data.size() == 1 && data.rows() > 1 &&
-                   static_cast<double>(data.rows()) * geometry.single_cost > 4 * least_task_cost;
+  if (long_ones.count > 0) warm_up = choose_warm_up(job, goal, long_ones, width);
+  from_both_ends = warm_up == 0 && suits_both_ends(job, goal, geometry);
+  // Two sweeps and a pass in lanes beat going through a few sequences forward and back alone,
+  // unless the way back is a traceback that costs far less than a sweep.
+  const bool traced =
+      job.viterbi && job.chain.dense() && job.chain.states() >= 32 &&
+      long_ones.rows * job.chain.states() * sizeof(double) < Geometry::history_bytes / 2;
+  const bool sweep = goal.two_sided && !from_both_ends && !traced && long_ones.count > 0 &&
+                     long_ones.count <= 2 && tasks >= 4 && width > 1;
+  if (warm_up > 0 || sweep)
+    stretch_length = choose_length(job, goal, geometry, *this, long_ones.rows);
 
   if (tasks == 1) return;
   std::size_t steps = 0;

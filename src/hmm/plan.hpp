@@ -24,7 +24,7 @@ struct Plan {
   /// The steps over which the vector at a join is guessed. 0 means that the chain does not forget,
   /// and that the joins are found by a sweep over the whole sequence.
   std::size_t warm_up = 0;
-  /// Whether the one sequence is scored from both its ends at once, which suits any chain.
+  /// Whether the one sequence is scored or smoothed from both its ends at once.
   bool from_both_ends = false;
   /// How many tasks the work is worth.
   std::size_t tasks = 1;

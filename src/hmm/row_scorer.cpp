@@ -29,7 +29,7 @@ RowScorer::RowScorer(std::shared_ptr<const Emission> emission)
   if (const auto* gaussian = dynamic_cast<const Gaussian*>(emission_.get())) {
     for (const double variance : gaussian->variances()) {
       normals_.push_back({gaussian->means()[normals_.size()], 1 / std::sqrt(variance),
-                          -(log_two_pi + std::log(variance)) / 2});
+                          -0.5 * log_two_pi - 0.5 * std::log(variance)});
     }
     return;
   }

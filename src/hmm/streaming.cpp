@@ -50,7 +50,7 @@ struct SmootherState final : StreamState {
   Saved save() const override {
     Saved saved = StreamState::save();
     saved["lag"] = {static_cast<double>(lag)};
-    saved["shares"] = shares;
+    saved["shares"].assign(shares.begin(), shares.end() - max_lanes);
     return saved;
   }
   void restore(const Saved& saved) override {
@@ -58,6 +58,7 @@ struct SmootherState final : StreamState {
     set_lag(saved_count(saved, "lag"));
     const std::size_t moves = std::min(lag, std::max<std::size_t>(tracker.steps, 1) - 1);
     shares = saved_list(saved, "shares", moves * tracker.moves.edge_count(), is_probability);
+    shares.resize(shares.size() + max_lanes);
   }
 
   void set_lag(std::size_t steps) {
@@ -76,26 +77,41 @@ struct SmootherState final : StreamState {
     const std::size_t step = tracker.steps - 1;
     if (lag == 0 || step == 0) return;
     Moves& moves = tracker.moves;
-    shares.resize(std::min(lag, step) * moves.edge_count());
-    for (std::size_t to = 0; to < states(); ++to)
-      moves.shares(tracker.previous, to, shares.data() + place(step) + moves.first_source(to));
+    shares.resize(std::min(lag, step) * moves.edge_count() + max_lanes);
+    by_edge.resize(moves.edge_count());
+    earlier.assign(states(), 1);
+    moves.shares_by_edge(tracker.previous, earlier, by_edge.data());
+    double* out = &shares[place(step)];
+    if (moves.full())
+      return kernels::lines().transpose(by_edge.data(), states(), states(), states(), out,
+                                        states());
+    for (std::size_t to = 0; to < states(); ++to) {
+      for (const Moves::Source& source : moves.sources(to)) *out++ = by_edge[source.edge];
+    }
   }
 
-  /// Turns the posterior at `step` into that of the step before.
+  /// Turns the posterior at `step` into that of the step before. It is padded to whole vectors.
   void step_back(std::size_t step, std::vector<double>& posterior) {
-    earlier.assign(states(), 0);
-    const double* share = shares.data() + place(step);
-    for (std::size_t to = 0; to < states(); ++to) {
-      for (const Moves::Source& source : tracker.moves.sources(to))
-        earlier[source.state] += *share++ * posterior[to];
+    earlier.resize(posterior.size());
+    const double* share = &shares[place(step)];
+    if (tracker.moves.full()) {
+      multiply(states(), posterior.data(), share, earlier.data());
+    } else {
+      std::ranges::fill(earlier, 0);
+      for (std::size_t to = 0; to < states(); ++to) {
+        for (const Moves::Source& source : tracker.moves.sources(to))
+          earlier[source.state] += *share++ * posterior[to];
+      }
     }
     posterior.swap(earlier);
   }
 
+  decltype(kernels::SingleRowKernels::multiply) multiply = kernels::single_row().multiply;
   std::size_t lag = 0;
-  /// A ring with P(source | target, the rows before) for each edge of the last `lag` moves.
-  std::vector<double> shares;
-  std::vector<double> earlier;
+  /// A ring with P(source | target, the rows before) for each edge of the last `lag` moves, by
+  /// target, and then room for a vector.
+  std::vector<double> shares = std::vector<double>(max_lanes);
+  std::vector<double> by_edge, earlier;
 };
 
 /// A row that the quick way would not take, for the general way, which knows what to say.
@@ -242,14 +258,14 @@ Array<double> FixedLagSmoother::update(const Sequences& rows, const Control& con
   auto out = Array<double>::uninitialized(
       {answered(steps() + rows.rows()) - answered(steps()), own.states()});
   double* next = out.data();
-  std::vector<double> posterior(own.states());
+  std::vector<double> posterior(detail::round_up(own.states()));
   detail::all_or_nothing(own, [&] {
     own.tracker.observe(rows, control, [&](std::size_t /*row*/) {
       own.remember();
       if (steps() <= own.lag) return;
-      posterior = own.tracker.plain;
+      std::ranges::copy(own.tracker.plain, posterior.begin());
       for (std::size_t back = 1; back <= own.lag; ++back) own.step_back(steps() - back, posterior);
-      next = std::ranges::copy(posterior, next).out;
+      next = std::copy_n(posterior.data(), own.states(), next);
     });
   });
   return out;
@@ -262,12 +278,13 @@ Array<double> FixedLagSmoother::finish() {
   std::vector<double> posterior = own.tracker.closed();
   if (posterior.empty() && steps() > 0) detail::fail_unfinished(steps());
   for (double& value : posterior) value = detail::held_plain(value);
+  posterior.resize(detail::round_up(own.states()));
   for (std::size_t back = 0; back < waiting; ++back) {
     if (back > 0) own.step_back(steps() - back, posterior);
-    std::ranges::copy(posterior, &out(waiting - 1 - back, 0));
+    std::copy_n(posterior.data(), own.states(), &out(waiting - 1 - back, 0));
   }
   own.tracker.restart();
-  own.shares.clear();
+  own.shares.resize(detail::max_lanes);
   return out;
 }
 

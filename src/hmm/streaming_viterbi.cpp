@@ -68,9 +68,9 @@ struct ViterbiState final : StreamState {
   double advance(std::vector<double>& now, bool first, std::span<const double> logs,
                  std::vector<std::int32_t>& parents) {
     std::vector<double>& next = tracker.previous;
+    const auto bests = first ? std::span<const Moves::Best>() : tracker.moves.best_sources(now);
     for (std::size_t to = 0; to < next.size(); ++to) {
-      const Moves::Best best = first ? Moves::Best{0, held_log(tracker.moves.start()[to])}
-                                     : tracker.moves.best_source(now, to);
+      const auto best = first ? Moves::Best{0, held_log(tracker.moves.start()[to])} : bests[to];
       next[to] = best.score;
       parents.push_back(best.score + logs[to] > -infinity ? static_cast<std::int32_t>(best.state)
                                                           : impossible);
@@ -157,7 +157,7 @@ Array<std::int32_t> StreamingViterbi::finish() {
   std::vector<double> scores = own.scores;
   const double gain = detail::add_and_shift(scores, own.tracker.moves.log_end());
   if (gain == -detail::infinity) detail::fail_unfinished(steps());
-  auto best = static_cast<std::int32_t>(std::ranges::max_element(scores) - scores.begin());
+  auto best = static_cast<std::int32_t>(detail::best_state(scores));
   for (std::size_t row = out.size(); row-- > 0; best = own.nodes[row * own.states() + best].parent)
     out[row] = best;
   own.tracker.total += gain;

@@ -33,23 +33,46 @@ struct Moments {
     *this = local;
   }
 
+  void merge(const Moments& later) {
+    if (count == 0) centre = later.centre;
+    const auto size = static_cast<double>(later.count);
+    const double shift = later.count > 0 ? later.centre - centre : 0;
+    count += later.count;
+    least = std::min(least, later.least);
+    most = std::max(most, later.most);
+    sum += later.sum + size * shift;
+    squares += later.squares + shift * (2 * later.sum + size * shift);
+  }
+
   Survey::Column column() const {
     const auto size = static_cast<double>(std::max<std::size_t>(count, 1));
     return {count, centre + sum / size, squares / size - (sum / size) * (sum / size), least, most};
   }
 };
 
-std::size_t count_observed(const ScoredBlock& scored, const Sequences& data) {
-  if (!scored.block.has_missing) return scored.count;
-  std::size_t observed = 0;
-  for (std::size_t row = 0; row < scored.count; ++row) {
-    bool any = !data.labels().empty() && data.labels()[scored.first + row] >= 0;
-    for (std::size_t column = 0; column < data.columns() && !any; ++column)
-      any = !std::isnan(scored.block.values[column * scored.block.stride + row]);
-    observed += any ? 1 : 0;
+/// What some rows tell.
+struct Tally {
+  std::vector<Moments> moments;
+  std::size_t observed_rows = 0;
+  double observed_weight = 0;
+
+  void add(const Sequences& data, const ScoredBlock& read) {
+    for (std::size_t column = 0; column < data.columns(); ++column)
+      moments[column].add({read.block.values + column * read.block.stride, read.count});
+    for_each_share(data, read, [&](std::size_t sequence, std::size_t begin, std::size_t end) {
+      const double weight = weight_of(data, sequence);
+      std::size_t observed = weight > 0 ? end - begin : 0;
+      for (std::size_t row = begin; row < end && weight > 0 && read.block.has_missing; ++row) {
+        bool any = !data.labels().empty() && data.labels()[read.first + row] >= 0;
+        for (std::size_t column = 0; column < data.columns() && !any; ++column)
+          any = !std::isnan(read.block.values[column * read.block.stride + row]);
+        observed -= any ? 0 : 1;
+      }
+      observed_rows += observed;
+      observed_weight += weight * static_cast<double>(observed);
+    });
   }
-  return observed;
-}
+};
 
 }  // namespace
 
@@ -81,18 +104,28 @@ Coded code_symbols(const Sequences& data, const Supervisor& supervisor) {
 }
 
 Survey take_survey(const Sequences& data, const Emission& reader, const Supervisor& supervisor) {
+  const Sequences unlabelled = data.with_labels({});
+  const Observations observations(unlabelled, reader);
+  const auto firsts = row_ranges(reader, data.rows(), 6 * data.columns());
+  std::vector<Tally> tallies(firsts.size() - 1);
+  Workers workers(supervisor.control(), data.rows());
+  workers.run(tallies.size(), [&](std::size_t task) {
+    Tally tally = {std::vector<Moments>(data.columns())};
+    BlockScorer(observations, reader, Scoring::none)
+        .run(firsts[task], firsts[task + 1], [&](const ScoredBlock& read) {
+          tally.add(data, read);
+          workers.advance(read.count);
+        });
+    tallies[task] = std::move(tally);
+  });
   Survey survey;
   std::vector<Moments> moments(data.columns());
-  std::size_t blocks = 0;
-  for_each_block(reader, data.with_labels({}), [&](const ScoredBlock& scored) {
-    if (++blocks % 64 == 0) supervisor.check();
+  for (const Tally& tally : tallies) {
     for (std::size_t column = 0; column < data.columns(); ++column)
-      moments[column].add({scored.block.values + column * scored.block.stride, scored.count});
-    const double weight = data.weights().empty() ? 1 : data.weights()[scored.sequence];
-    const std::size_t observed = weight > 0 ? count_observed(scored, data) : 0;
-    survey.observed_rows += observed;
-    survey.observed_weight += weight * static_cast<double>(observed);
-  });
+      moments[column].merge(tally.moments[column]);
+    survey.observed_rows += tally.observed_rows;
+    survey.observed_weight += tally.observed_weight;
+  }
   for (const Moments& column : moments) {
     survey.columns.push_back(column.column());
     survey.missing_values += data.rows() - column.count;

@@ -63,12 +63,43 @@ void tally_few(const double* symbols, ConstLines weights, double* counts) {
   }
 }
 
+/// The most symbols for which a padded table of counts is cheap to clear and add up.
+constexpr size_t most_padded_symbols = 32;
+
+/// With fewer states than lanes, a row adds one vector to a padded table.
+void tally_padded(const double* symbols, size_t alphabet, ConstLines weights, double* counts) {
+  HWY_ALIGN double table[(most_padded_symbols + 1) * lanes];
+  std::fill_n(table, (alphabet + 1) * lanes, 0.0);
+  for (size_t row = 0; row < weights.rows; row += lanes) {
+    const Vector symbol = Load(full, symbols + row);
+    HWY_ALIGN std::int64_t index[lanes];
+    Store(as_indices(IfThenElse(IsNaN(symbol), Set(full, static_cast<double>(alphabet)), symbol)),
+          RebindToSigned<Full>(), index);
+    Vector tile[lanes];
+    MARKOVKIT_UNROLL
+    for (size_t k = 0; k < lanes; ++k)
+      tile[k] = Load(full, weights[std::min(k, weights.count - 1)] + row);
+    transpose_tile(tile);
+    MARKOVKIT_UNROLL
+    for (size_t k = 0; k < lanes; ++k) {
+      double* own = table + static_cast<size_t>(index[k]) * lanes;
+      Store(Add(Load(full, own), tile[k]), full, own);
+    }
+  }
+  for (size_t symbol = 0; symbol < alphabet; ++symbol) {
+    for (size_t state = 0; state < weights.count; ++state)
+      counts[symbol * weights.count + state] += table[symbol * lanes + state];
+  }
+}
+
 void tally(const double* symbols, size_t alphabet, ConstLines weights, double* counts) {
   if (alphabet <= lanes) {
     return with_constant<lanes>(alphabet, [&](auto size) HWY_ATTR {
       tally_few<decltype(size)::value>(symbols, weights, counts);
     });
   }
+  if (weights.count < lanes && alphabet <= most_padded_symbols && weights.rows >= 4 * alphabet)
+    return tally_padded(symbols, alphabet, weights, counts);
   const size_t tiled = weights.count / lanes * lanes;
   for (size_t row = 0; row < weights.rows; row += lanes) {
     double* into[lanes];
@@ -122,8 +153,11 @@ void poisson(ConstLines counts, const double* rates, const double* log_rates, Li
       } else {
         const Vector log_k = Log(full, Max(k, Set(full, 1.0)));
         const Vector peak = log_peak(k, log_k, small, log_factorial);
-        add([&](Vector rate, Vector log_rate)
-                HWY_ATTR { return Sub(peak, half_deviance(k, log_k, rate, log_rate)); });
+        // A count has the same bits whatever its neighbours are.
+        add([&](Vector rate, Vector log_rate) HWY_ATTR {
+          return IfThenElse(small, small_count_log_density(k, log_factorial, rate, log_rate),
+                            Sub(peak, half_deviance(k, log_k, rate, log_rate)));
+        });
       }
     }
   }

@@ -96,6 +96,16 @@ void join(ConstLines mantissas, const double* exponents, double least, double* o
   });
 }
 
+void take_logs(ConstLines values, const double* exponents, int excess, double* out) {
+  for_each_vector(values, [=](size_t at, size_t) HWY_ATTR {
+    const Vector x = Load(full, values.data + at);
+    const Vector whole = Add(Load(full, exponents + at),
+                             Sub(exponent_of(full, x), Set(full, static_cast<double>(excess))));
+    const Vector log = MulAdd(whole, Set(full, std::numbers::ln2), Log(full, mantissa_of(full, x)));
+    Store(IfThenElse(Gt(x, Zero(full)), log, Set(full, -infinity)), full, out + at);
+  });
+}
+
 void mix(Lines components, const double* log_weights, double* out) {
   for (size_t line = 0; line < components.count; ++line) {
     const Vector log_weight = Set(full, log_weights[line]);
@@ -124,7 +134,7 @@ void mix(Lines components, const double* log_weights, double* out) {
 
 const ExponentialKernels* exponentials_table() {
   static constexpr ExponentialKernels table = {
-      shift, shift_and_exponentiate, split_logs, split, join, mix};
+      shift, shift_and_exponentiate, split_logs, split, join, take_logs, mix};
   return &table;
 }
 

@@ -21,6 +21,8 @@ struct ExponentialKernels {
   void (*split)(Lines numbers, double* exponents);
   /// Writes split numbers as plain ones. Those too small for that become `least`, unless zero.
   void (*join)(ConstLines mantissas, const double* exponents, double least, double* out);
+  /// Writes the logs of split numbers whose values are normal or zero, each over 2^`excess`.
+  void (*logs)(ConstLines values, const double* exponents, int excess, double* out);
 
   /// Writes the log-density of one mixture from those of its components, and overwrites these with
   /// the components' shares.

@@ -62,10 +62,41 @@ HWY_FLATTEN double step(const SingleStep& given) {
   return GetLane(sum);
 }
 
+HWY_FLATTEN void multiply(size_t states, const double* vector, const double* matrix, double* out) {
+  for_each_tile<4>(detail::divide_up(states, lanes), [&](size_t first, auto count) HWY_ATTR {
+    Vector sums[decltype(count)::value];
+    for (Vector& sum : sums) sum = Zero(full);
+    for (size_t row = 0; row < states; ++row) {
+      MARKOVKIT_UNROLL
+      for (size_t k = 0; k < decltype(count)::value; ++k) {
+        const Vector entries = LoadU(full, matrix + row * states + (first + k) * lanes);
+        sums[k] = MulAdd(Set(full, vector[row]), entries, sums[k]);
+      }
+    }
+    for (size_t k = 0; k < count; ++k) StoreU(sums[k], full, out + (first + k) * lanes);
+  });
+}
+
+void maximize(size_t states, const double* scores, const double* matrix, double tolerance,
+              double* best, double* rows) {
+  for (size_t first = 0; first < states; first += lanes) {
+    Vector top = Set(full, -infinity);
+    Vector chosen = Zero(full);
+    Vector number = Zero(full);
+    for (size_t row = 0; row < states; ++row, number = Add(number, Set(full, 1.0))) {
+      const Vector sum = Add(Set(full, scores[row]), LoadU(full, matrix + row * states + first));
+      chosen = IfThenElse(Gt(Sub(sum, Set(full, tolerance)), top), number, chosen);
+      top = Max(top, sum);
+    }
+    StoreU(top, full, best + first);
+    StoreU(chosen, full, rows + first);
+  }
+}
+
 }  // namespace
 
 const SingleRowKernels* single_row_table() {
-  static constexpr SingleRowKernels table = {spread, step};
+  static constexpr SingleRowKernels table = {spread, step, multiply, maximize};
   return &table;
 }
 

@@ -31,6 +31,15 @@ struct SingleRowKernels {
   /// Finds (belief x matrix) x exp(logs - top) over its sum, and returns that sum; 0 if some
   /// prediction is too small.
   double (*step)(const SingleStep& step);
+
+  // These matrices are N x N with room for a vector more, and results need round_up(N) numbers.
+
+  /// Writes vector x matrix.
+  void (*multiply)(std::size_t states, const double* vector, const double* matrix, double* out);
+  /// For each column, writes the largest score plus entry, and the lowest row that is within
+  /// `tolerance` of it.
+  void (*maximize)(std::size_t states, const double* scores, const double* matrix, double tolerance,
+                   double* best, double* rows);
 };
 
 const SingleRowKernels& single_row();

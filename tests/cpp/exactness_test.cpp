@@ -219,6 +219,19 @@ TEST(Exactness, OneSequenceThatCannotBeGuessedEqualsTheLogRecursions) {
   }
 }
 
+// Far-apart states put some blocks of either run in the log domain.
+TEST(Exactness, OneShortSequenceOfManyStatesIsSmoothedFromBothEnds) {
+  for (const double separation : {0.3, 40.0}) {
+    SCOPED_TRACE(separation);
+    Maker maker(2);
+    const mk::HMM open = maker.model(83, Structure::sticky, one_column, separation);
+    const mk::HMM model = open.with_end(std::vector(83, 0.01));
+    std::vector<std::int32_t> labels(180, -1);
+    labels[0] = labels[90] = labels[179] = 5;
+    Case(model, maker.hostile_data(open, {180}).with_labels(labels), reference::recurse).check();
+  }
+}
+
 // Larger dense models first try letting tiny predictions go. Their own data allow that, whereas
 // one forbidden stretch among them, or a state that comes back slowly, must undo the attempt.
 TEST(Exactness, RareMovesBetweenFarApartStatesEqualTheLogRecursions) {
@@ -260,6 +273,22 @@ TEST(Exactness, LabelsWeightsAndEndProbabilitiesAreHonoured) {
          data.with_labels(labels).with_weights(weights),
          small ? reference::enumerate : reference::recurse)
         .check();
+  }
+}
+
+TEST(Exactness, DataWithEveryStateKnownAreScoredAndCountedAlongThatPath) {
+  for (std::size_t seed = 0; seed < 2 * structure_count && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Maker maker(seed);
+    mk::HMM model = maker.model(5, Structure(seed % structure_count), one_column, 2);
+    const mk::Sequences data = maker.data(model, ragged(maker, 9, seed < 3 ? 400 : 4), 0.1);
+    const mk::Array<std::int32_t> path = model.viterbi(data).states;
+    std::vector<std::int32_t> labels(path.begin(), path.end());
+    if (seed >= structure_count) labels.back() = (labels.back() + 3) % 5;
+    if (seed % 2 == 0) model = model.with_end({0.1, 0.2, 0.3, 0.4, 0.5});
+    std::vector<double> weights(data.size());
+    for (double& weight : weights) weight = maker.uniform(0.1, 3);
+    Case(model, data.with_labels(labels).with_weights(weights), reference::recurse).check();
   }
 }
 

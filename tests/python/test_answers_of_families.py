@@ -11,6 +11,7 @@ from specimens import two_states
 EMISSIONS = {
     "bernoulli": lambda: mk.Bernoulli([0.1, 0.9]),
     "binomial": lambda: mk.Binomial(probabilities=[0.2, 0.7], trials=9),
+    "poisson": lambda: mk.Poisson([240, 265]),
     "negative-binomial": lambda: mk.NegativeBinomial([2, 30], [3, 5]),
     "gamma": lambda: mk.Gamma([2, 9], [1, 2]),
     "student-t": lambda: mk.StudentT([0, 6], [1, 2], [4, 6]),
@@ -41,6 +42,7 @@ def test_answers_agree_with_the_engine(family):
     stream = mk.Filter(model)
     singly = [stream.update(row) for row in np.squeeze(rows.to_numpy())]
     assert_allclose(singly, model.filter(rows), atol=1e-12)
+    assert_array_equal(singly, mk.Filter(model).update(rows))
     decoder, best = mk.StreamingViterbi(model), model.viterbi(rows)
     states = np.concatenate([decoder.update(rows), decoder.finish()])
     assert model.log_probability(rows, states) == pytest.approx(best.log_probability)

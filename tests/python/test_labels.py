@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special
+from scipy import special, stats
 
 import markovkit as mk
 from enumerated import Case, random_case
@@ -46,3 +46,17 @@ def test_a_weight_in_the_expectation_counts_as_copies():
     weighted, copied = levels().expect([x, y], weights=[2, 1]), levels().expect([x, x, y])
     assert weighted.log_likelihood == pytest.approx(copied.log_likelihood)
     assert_allclose(weighted.transitions, copied.transitions)
+
+
+def test_known_states_are_scored_and_counted_across_the_tasks_of_a_long_pass():
+    model, lengths = levels(), [70_000, 1, 3, 129_996]
+    draw = model.sample(sum(lengths), seed=1)
+    rows, states, firsts = draw.observations, draw.states, np.cumsum([0, *lengths[:-1]])
+    moves = np.delete(np.column_stack([states[:-1], states[1:]]), firsts[1:] - 1, axis=0)
+    counts = np.bincount(moves @ [2, 1]).reshape(2, 2)
+    total = stats.norm.logpdf(rows, 3 * states).sum() + 4 * np.log(0.5)
+    total += (counts * np.log(model.transitions)).sum()
+    assert model.log_probability(rows, states, lengths=lengths) == pytest.approx(total, rel=1e-12)
+    fitted = mk.fit_hmm(rows, labels=states, lengths=lengths, start="estimated").model
+    assert_allclose(fitted.transitions, counts / counts.sum(axis=1, keepdims=True), rtol=1e-12)
+    assert_allclose(fitted.emission.means, [rows[states == k].mean() for k in (0, 1)], rtol=1e-9)

@@ -83,6 +83,41 @@ def test_a_state_is_given_as_soon_as_the_best_paths_agree_on_it(seed):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_the_bits_do_not_depend_on_how_rows_are_cut(kind):
+    for columns in (1, 3):
+        model = random_model(kind, states=5, columns=columns)
+        rows = model.sample(300, seed=1).observations.astype(float)
+        rows[np.random.default_rng(0).random(rows.shape) < 0.1] = np.nan
+        stream = mk.Filter(model)
+        assert_array_equal([stream.update(row) for row in rows], mk.Filter(model).update(rows))
+
+
+def test_tied_paths_go_to_the_lowest_states_as_in_viterbi():
+    emission = mk.Categorical([[0.3, 0.2, 0.4, 0.1], [0.2, 0.3, 0.1, 0.4]])
+    model = mk.HMM([0.5, 0.5], [[0.9, 0.1], [0.1, 0.9]], emission)
+    rows = model.sample(20_000, seed=1).observations
+    decoder, states = mk.StreamingViterbi(model), model.viterbi(rows).states
+    assert_array_equal(np.concatenate([decoder.update(rows), decoder.finish()]), states)
+    assert_array_equal(model.best_paths(rows, 2)[0].states, states)
+
+
+@pytest.mark.parametrize("states", [8, 13, 37])
+def test_streams_and_paths_of_many_states_agree_with_the_engine(states):
+    model = random_model("gaussian diagonal", states=states)
+    rows = model.sample(60, seed=1).observations
+    rows[30] *= 100
+    smoothed, smoother = model.smooth(rows), mk.FixedLagSmoother(model, 40)
+    assert_allclose(smoother.update(rows)[5], model.smooth(rows[:46])[5], atol=1e-12)
+    assert_allclose(smoother.finish(), smoothed[20:], atol=1e-12)
+    moves = model.two_step_posteriors(rows)
+    assert_allclose(moves.sum(axis=2), smoothed[:-1], atol=1e-12)
+    assert_allclose(moves.sum(axis=1), smoothed[1:], atol=1e-12)
+    decoder, best = mk.StreamingViterbi(model), model.viterbi(rows).states
+    assert_array_equal(np.concatenate([decoder.update(rows), decoder.finish()]), best)
+    assert_array_equal(model.best_paths(rows, 2)[0].states, best)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_single_rows_give_the_batch_filter(kind):
     model = random_model(kind, states=5, columns=1 if "spherical" in kind else 3)
     rows = model.sample(300, seed=1).observations

@@ -16,10 +16,6 @@ namespace {
 /// The further M-steps of an emission that only steps towards its maximum.
 constexpr std::size_t refinements = 4;
 
-double weight_of(const Sequences& data, std::size_t sequence) {
-  return data.weights().empty() ? 1 : data.weights()[sequence];
-}
-
 std::vector<double> emission_statistics(const Emission& emission, const Sequences& data,
                                         const Draft& draft, const Supervisor& supervisor) {
   const std::size_t components = components_of(emission);
@@ -38,15 +34,17 @@ std::vector<double> emission_statistics(const Emission& emission, const Sequence
     const kernels::Lines units = mixed ? states.like(scored.block.notes, blurs.size()) : states;
     for (std::size_t state = 0; state < states.count; ++state)
       std::fill_n(states[state], states.rows, mixed ? 1 : 0);
-    const double weight = weight_of(data, scored.sequence);
-    for (std::size_t unit = 0; unit < units.count; ++unit) {
-      std::fill_n(units[unit], scored.count, weight * blurs[unit]);
+    for (std::size_t unit = 0; unit < units.count; ++unit)
       std::fill(units[unit] + scored.count, units[unit] + units.rows, 0);
-    }
-    for (std::size_t k = 0; k < scored.count; ++k) {
-      if (const std::int32_t unit = draft.units[scored.first + k]; unit >= 0)
-        units[unit][k] += weight;
-    }
+    for_each_share(data, scored, [&](std::size_t sequence, std::size_t begin, std::size_t end) {
+      const double weight = weight_of(data, sequence);
+      for (std::size_t unit = 0; unit < units.count; ++unit)
+        std::fill(units[unit] + begin, units[unit] + end, weight * blurs[unit]);
+      for (std::size_t k = begin; k < end; ++k) {
+        if (const std::int32_t unit = draft.units[scored.first + k]; unit >= 0)
+          units[unit][k] += weight;
+      }
+    });
     emission.accumulate(scored.block, states.data, statistics);
   });
   // A symbol that these rows lack must not become impossible.
