@@ -26,7 +26,7 @@ void check_count(std::size_t count, std::size_t rows, std::size_t most) {
 }
 
 /// What a thread keeps from one sequence to the next.
-struct Walker {
+struct PathWalker {
   void for_each_row(const RowVisitor& visit) {
     detail::for_each_row(scorer, first, last, workers, visit);
   }
@@ -61,14 +61,14 @@ struct Walker {
 
 /// Calls `visit(sequence, walker)` on threads, after the engine has checked the data.
 void for_each_sequence(const HMM& model, const Sequences& data, const Control& control,
-                       const std::function<void(std::size_t, Walker&)>& visit) {
+                       const std::function<void(std::size_t, PathWalker&)>& visit) {
   const Job job(model.chain(), model.emission(), data, control);
   require_possible(job, run_pass(job, {}));
   const std::size_t each = divide_up(data.size(), 1 + data.rows() / 16384);
   Workers workers(control, data.rows());
   workers.run(divide_up(data.size(), each), [&](std::size_t task) {
     const FlushToZero as_usual(false);
-    Walker walker = {Tracker(model), {job.observations, model.emission()}, workers};
+    PathWalker walker = {Tracker(model), {job.observations, model.emission()}, workers};
     for (std::size_t at = task * each; at < std::min(data.size(), (task + 1) * each); ++at) {
       walker.first = data.offset(at);
       walker.last = data.offset(at + 1);
@@ -87,7 +87,7 @@ class Ranking {
     double log_probability = 0;
   };
 
-  explicit Ranking(Walker& walker)
+  explicit Ranking(PathWalker& walker)
       : walker_(walker),
         moves_(walker.tracker.moves),
         scores_(Array<double>::uninitialized({walker.last - walker.first, moves_.states()})) {
@@ -167,7 +167,7 @@ class Ranking {
     found_.push_back({std::move(states), best_.value() - turn.loss});
   }
 
-  Walker& walker_;
+  PathWalker& walker_;
   Moves& moves_;
   /// Viterbi's, less each row's best.
   Array<double> scores_;
@@ -179,7 +179,7 @@ class Ranking {
 };
 
 /// Writes (length - 1) x N x N.
-void write_pairs(Walker& walker, double* out) {
+void write_pairs(PathWalker& walker, double* out) {
   const Array<double> beliefs = walker.beliefs();
   Moves& moves = walker.tracker.moves;
   const Transitions& pattern = moves.model().transitions();
@@ -207,14 +207,14 @@ void write_pairs(Walker& walker, double* out) {
 }  // namespace
 }  // namespace detail
 
-using detail::Walker;
+using detail::PathWalker;
 
 std::vector<Path> HMM::best_paths(const Sequences& data, std::size_t count,
                                   const Control& control) const {
   detail::require_transform(names().transform, data);
   detail::check_count(count, data.rows(), detail::limit::best_paths);
   std::vector<std::vector<detail::Ranking::Ranked>> ranked(data.size());
-  detail::for_each_sequence(*this, data, control, [&](std::size_t at, Walker& walker) {
+  detail::for_each_sequence(*this, data, control, [&](std::size_t at, PathWalker& walker) {
     ranked[at] = detail::Ranking(walker).first(count);
   });
   std::vector<Path> paths;
@@ -241,7 +241,7 @@ Array<std::int32_t> HMM::sample_paths(const Sequences& data, std::size_t count,
   detail::check_count(count, data.rows(), SIZE_MAX);
   const std::uint64_t bits = detail::seed_or_fresh(seed);
   auto paths = Array<std::int32_t>::uninitialized({count, data.rows()});
-  detail::for_each_sequence(*this, data, control, [&](std::size_t /*at*/, Walker& walker) {
+  detail::for_each_sequence(*this, data, control, [&](std::size_t /*at*/, PathWalker& walker) {
     const Array<double> beliefs = walker.beliefs();
     draw_paths(walker.tracker.moves, beliefs, bits, walker.first, paths, [&](std::size_t row) {
       walker.aim(row);
@@ -257,7 +257,7 @@ Array<double> HMM::two_step_posteriors(const Sequences& data, const Control& con
   detail::check_limit("for this many states, the number of moves", moves,
                       detail::limit::path_numbers / states() / states(), "expect gives their sum");
   auto pairs = Array<double>::uninitialized({moves, states(), states()});
-  detail::for_each_sequence(*this, data, control, [&](std::size_t at, Walker& walker) {
+  detail::for_each_sequence(*this, data, control, [&](std::size_t at, PathWalker& walker) {
     detail::write_pairs(walker, pairs.data() + (walker.first - at) * states() * states());
   });
   return pairs;

@@ -51,7 +51,7 @@ struct Moments {
 };
 
 /// What some rows tell.
-struct Tally {
+struct Surveyed {
   std::vector<Moments> moments;
   std::size_t observed_rows = 0;
   double observed_weight = 0;
@@ -107,10 +107,10 @@ Survey take_survey(const Sequences& data, const Emission& reader, const Supervis
   const Sequences unlabelled = data.with_labels({});
   const Observations observations(unlabelled, reader);
   const auto firsts = row_ranges(reader, data.rows(), 6 * data.columns());
-  std::vector<Tally> tallies(firsts.size() - 1);
+  std::vector<Surveyed> tallies(firsts.size() - 1);
   Workers workers(supervisor.control(), data.rows());
   workers.run(tallies.size(), [&](std::size_t task) {
-    Tally tally = {std::vector<Moments>(data.columns())};
+    Surveyed tally = {std::vector<Moments>(data.columns())};
     BlockScorer(observations, reader, Scoring::none)
         .run(firsts[task], firsts[task + 1], [&](const ScoredBlock& read) {
           tally.add(data, read);
@@ -120,7 +120,7 @@ Survey take_survey(const Sequences& data, const Emission& reader, const Supervis
   });
   Survey survey;
   std::vector<Moments> moments(data.columns());
-  for (const Tally& tally : tallies) {
+  for (const Surveyed& tally : tallies) {
     for (std::size_t column = 0; column < data.columns(); ++column)
       moments[column].merge(tally.moments[column]);
     survey.observed_rows += tally.observed_rows;
