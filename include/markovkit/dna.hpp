@@ -71,8 +71,8 @@ class DNAModel {
   Path most_likely_states(const Sequences& data, const Control& control = {}) const;
   double log_probability(const Sequences& data, std::span<const std::int32_t> states,
                          const Control& control = {}) const;
-  /// Among ambiguous letters the search keeps the paths that could still be the best, up to 32 for
-  /// a state. The log-probability is exact in any case.
+  /// The best path, with the bases of ambiguous letters summed out. Throws InputError, naming the
+  /// place, if too many paths could still be the best there for all to be compared.
   Path viterbi(const Sequences& data, const Control& control = {}) const;
   /// The runs of each state but one that is named "background", in order. Memory follows the
   /// longest record.

@@ -92,11 +92,19 @@ def blurred(model, length, seed, rate):
 
 @pytest.mark.parametrize(
     ("states", "order", "rate", "zeros"),
-    [(2, 2, 0.01, False), (3, 1, 0.9, False), (2, 0, 0.1, False), (3, 2, 0.05, True)],
+    [
+        (2, 2, 0.01, False),
+        (3, 1, 0.9, False),
+        (2, 0, 0.1, False),
+        (3, 2, 0.05, True),
+        (5, 1, 0.02, False),
+        (9, 1, 0.01, False),
+    ],
 )
 def test_long_records_agree_with_the_hmm_of_all_contexts(states, order, rate, zeros):
     model = random_model(order, states, order, stay=0.99, zeros=zeros)
-    letters = blurred(model, 6000, 1, rate)
+    # In the longer, a gap lies across the first checkpoint of the widest rows.
+    letters = blurred(model, 32_760 if states > 8 else 6000, 1, rate)
     hmm, rows = expanded(model)
     data = np.array([rows[letter] for letter in letters])
     assert model.log_likelihood(letters) == pytest.approx(hmm.log_likelihood(data), rel=1e-12)
@@ -107,6 +115,56 @@ def test_long_records_agree_with_the_hmm_of_all_contexts(states, order, rate, ze
     assert model.log_probability(letters, best.states) == pytest.approx(best.log_probability)
     rival = hmm.viterbi(data).states // (hmm.states // states)
     assert best.log_probability >= model.log_probability(letters, rival) - 1e-8
+
+
+def restless_case(seed, states, order, length):
+    """Any move is about as likely as any other, so that many paths are close."""
+    random = np.random.default_rng(seed)
+    moves = random.dirichlet(np.full(states, 300), states)
+    bases = random.dirichlet(np.ones(4), (states, 4**order))
+    middle = "".join(random.choice(list("NNNBDHV"), length - 4))
+    return mk.DNAModel(moves[0], moves, bases), "AC" + middle + "GT"
+
+
+def best_of_all_paths(model, letters):
+    """The greatest product of any first half of a path with any second half."""
+    hmm, rows = expanded(model)
+    size = hmm.states // model.states
+    moves = np.asarray(hmm.transitions).reshape(model.states, size, model.states, size)
+    allowed = [np.exp(rows[letter][:size]) for letter in letters]
+    half = len(letters) // 2
+    ahead = np.reshape(hmm.start, (model.states, 1, size)) * allowed[0]
+    for mask in allowed[1:half]:
+        ahead = np.einsum("ipu,iujv->jipv", ahead, moves * mask, optimize=True)
+        ahead = ahead.reshape(model.states, -1, size)
+    behind = np.ones((model.states, 1, size))
+    for mask in allowed[: half - 1 : -1]:
+        behind = np.einsum("iujv,jpv->ijpu", moves * mask, behind, optimize=True)
+        behind = behind.reshape(model.states, -1, size)
+    return np.log(max((a @ b.T).max() for a, b in zip(ahead, behind, strict=True)))
+
+
+@pytest.mark.parametrize("seed", [6, 8, 9])
+def test_viterbi_finds_the_best_of_millions_of_close_paths(seed):
+    model, letters = restless_case(seed, 4, 3, 11)
+    best = model.viterbi(letters)
+    assert best.log_probability == pytest.approx(best_of_all_paths(model, letters), abs=1e-11)
+    assert model.log_probability(letters, best.states) == pytest.approx(best.log_probability)
+
+
+def test_the_path_through_a_very_long_bridge_has_its_probability():
+    model, letters = restless_case(0, 2, 1, 300_000)
+    best = model.viterbi(letters)
+    assert model.log_probability(letters, best.states) == pytest.approx(
+        best.log_probability, rel=1e-12
+    )
+
+
+def test_viterbi_refuses_where_it_cannot_be_sure():
+    model, letters = restless_case(0, 3, 5, 60)
+    with pytest.raises(mk.InputError, match=r'step \d+: .*too many paths.*"smooth"'):
+        model.viterbi(letters)
+    assert len(model.most_likely_states(letters).states) == 60
 
 
 def test_a_state_that_underflows_is_revived_across_ambiguous_letters():

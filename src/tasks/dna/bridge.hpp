@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "tasks/dna/parts.hpp"
+#include "tasks/dna/contexts.hpp"
 
 namespace markovkit::detail::dna {
 
@@ -25,35 +26,68 @@ struct Bridge {
   /// Within the record.
   std::size_t begin = 0;
   std::size_t end = 0;
-  /// At iN + j: log P(these letters, state j at the last | state i at the first), by all paths or
-  /// by the best.
-  std::vector<double> log_crossings;
-  /// For the best, the changes of state along each.
-  std::vector<std::vector<Change>> paths;
+  /// At iN + j: P(these letters, state j at the last | state i at the first), by all paths or by
+  /// the best.
+  std::vector<Wide> crossings = {};
+  /// For the best, the changes of state along each crossing, and where those of each begin.
+  std::vector<Change> changes = {};
+  std::vector<std::size_t> offsets = {};
 };
 
-/// The work on the bridges of one record. `workers` is polled along the way.
+/// The work on the bridges of one record of a batch. `workers` is polled along the way.
 class Bridging {
  public:
-  Bridging(const Parts& parts, std::span<const Letter> record, Workers& workers)
-      : parts_(parts), record_(record), workers_(workers) {}
+  /// Takes a position in the record, and the probability of each state there.
+  using Visit = std::function<void(std::size_t, std::span<const double>)>;
+
+  Bridging(const Parts& parts, const Batch& batch, std::size_t record, Workers& workers)
+      : parts_(parts),
+        batch_(batch),
+        record_(record),
+        workers_(workers),
+        step_(parts, batch.record(record)) {}
 
   /// The bridge that ends there.
-  Bridge sum_paths(std::size_t end) const;
-  Bridge best_paths(std::size_t end) const;
+  Bridge sum_paths(std::size_t end);
+  /// Throws InputError if more paths would have to be compared than time and memory allow.
+  Bridge best_paths(std::size_t end);
   /// The same along a state per letter of the record. Its one crossing has the letters' probability
   /// alone.
-  Bridge along(std::size_t end, std::span<const std::int32_t> states) const;
+  Bridge along(std::size_t end, std::span<const std::int32_t> states);
 
-  /// Each writes a row of N for each letter of a bridge from `sum_paths`. Filtering takes the
-  /// prediction for the first letter as logs, and smoothing the posterior of each crossing.
-  void filter(const Bridge& bridge, std::span<const double> prediction, double* rows) const;
-  void smooth(const Bridge& bridge, std::span<const double> crossings, double* rows) const;
+  /// Each visits the letters of a bridge from `sum_paths`. `entering` has the prediction for its
+  /// first state, and `leaving` the probability of all later letters given its last, on any scale.
+  void filter(const Bridge& bridge, std::span<const Wide> entering, const Visit& visit);
+  void smooth(const Bridge& bridge, std::span<const Wide> entering, std::span<const Wide> leaving,
+              const Visit& visit);
 
  private:
+  /// Walks back from `end`, where `step_` is, to the beginning of its bridge, which it returns. At
+  /// each letter `emit` carries the weights over it and says whether they are flat; between letters
+  /// comes `move`.
+  template <class Emit, class Move>
+  std::size_t walk_back(std::size_t end, const Emit& emit, const Move& move) {
+    for (std::size_t position = end - 1;; step_.move_to(--position)) {
+      const bool flat = emit(position);
+      if (step_.before() == 1 || (flat && step_.at_any_base())) return position;
+      move(position);
+      poll(position);
+    }
+  }
+  void poll(std::size_t position) {
+    if (position % 64 == 0 || step_.before() > 256) workers_.advance(0);
+  }
+  void smooth_part(std::size_t begin, std::size_t end, Message& past, const Message& future,
+                   const Visit& visit);
+
   const Parts& parts_;
-  std::span<const Letter> record_;
+  const Batch& batch_;
+  std::size_t record_;
   Workers& workers_;
+  Step step_;
+  /// Kept from one bridge to the next for their memory.
+  std::vector<Message> by_last_;
+  Message spare_;
 };
 
 }  // namespace markovkit::detail::dna

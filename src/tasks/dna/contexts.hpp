@@ -5,23 +5,32 @@
 #include <span>
 #include <vector>
 
-#include "core/numbers.hpp"
+#include "core/wide.hpp"
 #include "tasks/dna/parts.hpp"
 
 namespace markovkit::detail::dna {
 
+/// Weights that are this close are equal, as where the engine joins the stretches of a sequence.
+inline constexpr double rounding = 1e-13;
+
+inline bool exceeds(Wide a, Wide b) {
+  return (a - b).positive();
+}
+
 /// A weight for each context that the letters allow at one place, with the oldest base varying
-/// slowest. The weights are `values` times exp(`log`).
+/// slowest. The weights are `scale` times `values`, whose mean is one.
+///
+/// Any context can follow any other within k + 1 letters, so no value comes near underflow.
 struct Weights {
-  double log = -infinity;
+  Wide scale = {};
   std::vector<double> values = {};
 
-  bool possible() const { return log > -infinity; }
+  static Weights all(Wide weight, std::size_t contexts) {
+    return {weight, std::vector<double>(contexts, 1)};
+  }
+  bool possible() const { return scale.positive(); }
   /// Whether the context makes no difference, up to rounding.
   bool flat() const;
-  void add(const Weights& other, double log_factor);
-  /// Whether no weight of `other` is greater than this one's.
-  bool covers(const Weights& other, double log_factor) const;
 };
 
 /// Carries weights over one letter of a record, in one state.
@@ -31,16 +40,20 @@ class Step {
 
   void move_to(std::size_t position);
   /// The numbers of contexts before and after the letter.
-  std::size_t before() const { return words_.size() / bases_; }
+  std::size_t before() const { return before_; }
   std::size_t after() const { return after_; }
   /// Whether, if the weights before the letter are flat, those of earlier Ns would be as well.
-  bool at_any_base() const { return bases_ == 4; }
+  bool at_any_base() const { return (spelling_ & any_base) == any_base; }
 
-  /// From weights after the letter to those before it, or the reverse. The largest value becomes 1.
+  /// From weights after the letter to those before it, or the reverse.
   void backward(std::size_t state, Weights& weights);
   void forward(std::size_t state, Weights& weights);
+  /// The product that `backward` takes, of any numbers.
+  void carry_back(std::size_t state, std::span<const double> after, std::vector<double>& before);
 
  private:
+  /// The probability of each word in a state.
+  const double* probabilities(std::size_t state);
   void finish(Weights& weights);
 
   const Parts& parts_;
@@ -48,16 +61,21 @@ class Step {
   /// The words that may end at the letter, and the letters that they spell.
   std::vector<std::uint32_t> words_;
   std::uint64_t spelling_ = 0;
-  std::size_t bases_ = 1;
+  std::size_t before_ = 1;
   std::size_t after_ = 1;
+  /// How many contexts each one before the letter leads to.
+  std::size_t branches_ = 1;
+  /// A row for each state, which is filled if the state's bit is set.
+  std::vector<double> gathered_;
+  std::uint64_t filled_ = 0;
   std::vector<double> result_;
 };
 
 /// Weights for each state.
 using Message = std::vector<Weights>;
 
-/// The message one transition earlier or later.
-Message moved_back(const Parts& parts, const Message& message);
-Message moved_on(const Parts& parts, const Message& message);
+/// Takes a message one transition earlier or later. `spare` lends its memory.
+void move_back(const Parts& parts, Message& message, Message& spare);
+void move_on(const Parts& parts, Message& message, Message& spare);
 
 }  // namespace markovkit::detail::dna

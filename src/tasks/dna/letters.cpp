@@ -61,6 +61,12 @@ std::span<const Symbol> symbols() {
   return all;
 }
 
+std::vector<std::size_t> Batch::lengths() const {
+  std::vector<std::size_t> all(size());
+  for (std::size_t k = 0; k < all.size(); ++k) all[k] = record(k).size();
+  return all;
+}
+
 std::vector<std::int32_t> Batch::words(std::size_t order) const {
   static constexpr auto base_of = [] {
     std::array<std::uint8_t, any_base + 1> bases = {};
@@ -96,9 +102,7 @@ void for_each_batch(const Sequences& data, const std::function<void(const Batch&
   std::vector<Letter> table;
   for (const Symbol& symbol : data.symbols()) table.push_back(letter_of(symbol));
   for (std::size_t record = 0; record < data.size();) {
-    Batch batch;
-    batch.first_record = record;
-    batch.first_row = data.offset(record);
+    Batch batch = {data, record, data.offset(record)};
     while (record < data.size() && batch.letters.size() < enough_letters)
       add_record(data, record++, table, batch);
     visit(batch);

@@ -29,9 +29,10 @@ std::span<const Symbol> symbols();
 
 /// Consecutive records of the data.
 struct Batch {
+  const Sequences& data;
   std::size_t first_record = 0;
   std::size_t first_row = 0;
-  std::vector<Letter> letters;
+  std::vector<Letter> letters = {};
   /// Where each record begins, and where the last ends.
   std::vector<std::size_t> offsets = {0};
 
@@ -39,6 +40,7 @@ struct Batch {
   std::span<const Letter> record(std::size_t k) const {
     return std::span(letters).subspan(offsets[k], offsets[k + 1] - offsets[k]);
   }
+  std::vector<std::size_t> lengths() const;
   /// The word that ends at each letter, or `unclear`.
   std::vector<std::int32_t> words(std::size_t order) const;
 };

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <random>
 
 #include "core/fail.hpp"
@@ -17,7 +15,7 @@ namespace dna = detail::dna;
 using detail::fail;
 using dna::Batch;
 using dna::first_of_length;
-using dna::Passes;
+using dna::Pass;
 
 /// Puts the shorter contexts before the 4^order longest.
 Array<double> with_shorter_contexts(const Array<double>& longest, std::size_t order) {
@@ -77,20 +75,27 @@ std::vector<double> each_along(const dna::Parts& parts, const Sequences& data,
   return logs;
 }
 
-std::vector<std::int32_t> decode_batch(const dna::Parts& parts, const Batch& batch,
-                                       DecodeMethod method, const Control& control) {
-  const Passes passes(parts, batch, control, method == DecodeMethod::viterbi);
-  std::vector<std::int32_t> states(batch.letters.size());
-  if (method == DecodeMethod::viterbi) {
-    passes.viterbi(states.data());
-  } else if (method == DecodeMethod::smooth) {
-    passes.most_likely_states(states.data());
-  } else {
-    auto rows = Array<double>::uninitialized({states.size(), parts.states()});
-    passes.filter(rows.data());
-    for (std::size_t t = 0; t < states.size(); ++t) states[t] = dna::likeliest(rows.row(t));
-  }
-  return states;
+/// Each record's log-probability, if the pass finds one.
+std::vector<double> run_batches(const dna::Parts& parts, const Sequences& data, Pass pass,
+                                dna::Results results, const Control& control) {
+  std::vector<double> logs;
+  dna::for_each_batch(data, [&](const Batch& batch) {
+    results.first = batch.first_row;
+    append(dna::run_pass(parts, batch, pass, results, control), logs);
+  });
+  return logs;
+}
+
+Array<double> probabilities_by(Pass pass, const dna::Parts& parts, const Sequences& data,
+                               const Control& control) {
+  auto rows = Array<double>::uninitialized({data.rows(), parts.states()});
+  run_batches(parts, data, pass, {.rows = &rows}, control);
+  return rows;
+}
+
+Pass pass_of(DecodeMethod method) {
+  if (method == DecodeMethod::viterbi) return Pass::viterbi;
+  return method == DecodeMethod::smooth ? Pass::smooth : Pass::filter;
 }
 
 }  // namespace
@@ -104,13 +109,12 @@ DNAModel::DNAModel(Array<double> start, Transitions transitions, Array<double> p
     fail("probabilities has {} states, but the transitions have {}", probabilities.shape()[0],
          transitions.states());
   }
-  Array<double> log_moves = transitions.dense();
-  for (double& move : log_moves) move = std::log(move);
+  Array<double> moves = transitions.dense();
   auto tables = std::make_shared<const dna::WordTables>(probabilities);
   HMM hidden = HMM(std::move(start), std::move(transitions), dna::WordEmission(tables))
                    .with_names({.states = std::move(state_names)});
   parts_ = std::make_shared<const dna::Parts>(dna::Parts{
-      order, std::move(probabilities), std::move(tables), std::move(hidden), std::move(log_moves)});
+      order, std::move(probabilities), std::move(tables), std::move(hidden), std::move(moves)});
 }
 
 const Array<double>& DNAModel::start() const {
@@ -145,11 +149,7 @@ std::size_t DNAModel::parameter_count() const {
 }
 
 std::vector<double> DNAModel::log_likelihoods(const Sequences& data, const Control& control) const {
-  std::vector<double> logs;
-  dna::for_each_batch(data, [&](const Batch& batch) {
-    append(Passes(*parts_, batch, control, false).log_likelihoods(), logs);
-  });
-  return logs;
+  return run_batches(*parts_, data, Pass::score, {}, control);
 }
 
 double DNAModel::log_likelihood(const Sequences& data, const Control& control) const {
@@ -157,36 +157,24 @@ double DNAModel::log_likelihood(const Sequences& data, const Control& control) c
 }
 
 Array<double> DNAModel::filter(const Sequences& data, const Control& control) const {
-  auto rows = Array<double>::uninitialized({data.rows(), states()});
-  dna::for_each_batch(data, [&](const Batch& batch) {
-    Passes(*parts_, batch, control, false).filter(&rows(batch.first_row, 0));
-  });
-  return rows;
+  return probabilities_by(Pass::filter, *parts_, data, control);
 }
 
 Array<double> DNAModel::smooth(const Sequences& data, const Control& control) const {
-  auto rows = Array<double>::uninitialized({data.rows(), states()});
-  dna::for_each_batch(data, [&](const Batch& batch) {
-    Passes(*parts_, batch, control, false).smooth(&rows(batch.first_row, 0));
-  });
-  return rows;
+  return probabilities_by(Pass::smooth, *parts_, data, control);
 }
 
 Path DNAModel::viterbi(const Sequences& data, const Control& control) const {
   Path path = {Array<std::int32_t>::uninitialized({data.rows()}), 0, {}};
-  dna::for_each_batch(data, [&](const Batch& batch) {
-    append(Passes(*parts_, batch, control, true).viterbi(&path.states[batch.first_row]),
-           path.log_probabilities);
-  });
+  path.log_probabilities =
+      run_batches(*parts_, data, Pass::viterbi, {.states = &path.states}, control);
   path.log_probability = total_log(path.log_probabilities);
   return path;
 }
 
 Path DNAModel::most_likely_states(const Sequences& data, const Control& control) const {
   Path path = {Array<std::int32_t>::uninitialized({data.rows()}), 0, {}};
-  dna::for_each_batch(data, [&](const Batch& batch) {
-    Passes(*parts_, batch, control, false).most_likely_states(&path.states[batch.first_row]);
-  });
+  run_batches(*parts_, data, Pass::smooth, {.states = &path.states}, control);
   path.log_probabilities = each_along(*parts_, data, path.states, control);
   path.log_probability = total_log(path.log_probabilities);
   return path;
@@ -213,10 +201,9 @@ std::vector<BedInterval> DNAModel::annotate(const Sequences& data, DecodeMethod 
   };
   std::vector<BedInterval> intervals;
   dna::for_each_batch(data, [&](const Batch& batch) {
-    const std::vector<std::int32_t> path = decode_batch(*parts_, batch, method, control);
-    std::vector<std::size_t> lengths(batch.size());
-    for (std::size_t k = 0; k < lengths.size(); ++k) lengths[k] = batch.record(k).size();
-    for_each_segment(path, Sequences(batch.letters, lengths), [&](const Segment& run) {
+    auto path = Array<std::int32_t>::uninitialized({batch.letters.size()});
+    dna::run_pass(*parts_, batch, pass_of(method), {.states = &path}, control);
+    for_each_segment(path, Sequences(batch.letters, batch.lengths()), [&](const Segment& run) {
       std::string name = label(names().states, run.state);
       if (name == dna::background) return;
       intervals.push_back({label(data.sequence_names(), batch.first_record + run.sequence),

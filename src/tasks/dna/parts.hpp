@@ -30,10 +30,10 @@ struct Parts {
   /// In a state's row, the entry for a word is at its number less one.
   Array<double> probabilities;
   std::shared_ptr<const WordTables> tables;
-  /// The engine's model of a record that has no ambiguous letters, whose data are words.
+  /// The engine's model of records that have no bridges, whose data are words.
   HMM chain;
   /// N x N.
-  Array<double> log_moves;
+  Array<double> moves;
 
   std::size_t states() const { return chain.states(); }
 };

@@ -25,53 +25,18 @@ WordTables::WordTables(const Array<double>& probabilities)
   }
 }
 
-WordEmission::WordEmission(std::shared_ptr<const WordTables> tables, Array<double> log_crossings)
-    : tables_(std::move(tables)),
-      log_crossings_(std::move(log_crossings)),
-      pairs_(log_crossings_.empty() ? 0 : tables_->states * tables_->states),
-      underflows_(std::ranges::any_of(log_crossings_,
-                                      [](double log) { return log < -600 && log > -infinity; })) {}
-
-void WordEmission::look_up(const Block& block, bool logs, double* out) const {
-  const std::size_t own = tables_->states;
-  const Array<double>& table = logs ? tables_->logs : tables_->plain;
-  std::size_t bridges = 0;
-  for (std::size_t row = 0; row < block.rows && pairs_ > 0; ++row) {
-    bridges += block.values[row] < 0 ? 1 : 0;
-    block.scratch[row] = block.values[row] < 0 ? 0 : block.values[row];
-  }
-  kernels::discrete().look_up({table.shape()[0] - 1, table.data(), nullptr},
-                              pairs_ > 0 ? block.scratch : block.values, lines_of(block, out, own));
-  const double never = logs ? -infinity : 0;
-  const auto lines = lines_of(block, out, states());
-  for (std::size_t state = own; state < states(); ++state)
-    std::fill_n(lines[state], block.rows, never);
-  for (std::size_t row = 0; bridges > 0 && row < block.rows; ++row) {
-    if (block.values[row] >= 0) continue;
-    const auto crossings = log_crossings_.row(static_cast<std::size_t>(-1 - block.values[row]));
-    for (std::size_t state = 0; state < own; ++state) lines[state][row] = never;
-    for (std::size_t pair = 0; pair < pairs_; ++pair)
-      lines[own + pair][row] = logs ? crossings[pair] : std::exp(crossings[pair]);
-  }
+void WordEmission::look_up(const Array<double>& table, const Block& block, double* out) const {
+  kernels::discrete().look_up({table.shape()[0] - 1, table.data(), nullptr}, block.values,
+                              lines_of(block, out, states()));
 }
 
 void WordEmission::log_densities(const Block& block, double* out) const {
-  look_up(block, true, out);
+  look_up(tables_->logs, block, out);
 }
 
 bool WordEmission::probabilities(const Block& block, double* out) const {
-  if (!underflows_) look_up(block, false, out);
-  return !underflows_;
-}
-
-void WordEmission::accumulate(const Block& block, const double* weights,
-                              std::span<double> statistics) const {
-  for (std::size_t row = 0; row < block.rows; ++row) {
-    if (block.values[row] >= 0) continue;
-    double* own = &statistics[static_cast<std::size_t>(-1 - block.values[row]) * pairs_];
-    for (std::size_t pair = 0; pair < pairs_; ++pair)
-      own[pair] += weights[(tables_->states + pair) * block.stride + row];
-  }
+  look_up(tables_->plain, block, out);
+  return true;
 }
 
 std::shared_ptr<const Emission> WordEmission::maximize(std::span<const double> /*statistics*/,
