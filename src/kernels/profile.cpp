@@ -96,34 +96,50 @@ HWY_INLINE double next_row(const StripedProfile& profile, const float* odds, Cel
 }
 
 template <class Paths>
-void advance(const StripedProfile& given, const std::uint8_t* codes, size_t count, float* cells,
-             Flanks& flanks) {
+HWY_INLINE void take_residue(const StripedProfile& profile, std::uint8_t code, float* cells,
+                             Cells& inflow, Flanks& row) {
+  const float* odds = profile.odds + code * profile.vectors * float_lanes;
+  const auto begin = static_cast<float>(Paths::either(row.before, row.after) * row.move);
+  row.ending = 0.5 * next_row<Paths>(profile, odds, Set(floats, begin), cells, inflow);
+  row.before *= row.loop;
+  row.after = Paths::either(row.after * row.loop, row.ending);
+  if (HWY_LIKELY(row.after <= 0x1p24)) return;
+  const auto shift = static_cast<int>(std::bit_cast<std::uint64_t>(row.after) >> 52U) - 1023;
+  const auto scale = std::bit_cast<double>(static_cast<std::uint64_t>(1023 - shift) << 52U);
+  const Cells factor = Set(floats, static_cast<float>(scale));
+  for (size_t v = 0; v < 3 * profile.vectors; ++v) {
+    Store(Mul(line(cells, v), factor), floats, cells + v * float_lanes);
+  }
+  inflow = Mul(inflow, factor);
+  row.before *= scale;
+  row.after *= scale;
+  row.ending *= scale;
+  row.exponent += shift;
+}
+
+template <class Paths>
+void advance(const StripedProfile& given, std::span<const ProfileRow> rows, size_t count) {
   const StripedProfile profile = given;
-  const size_t width = profile.vectors * float_lanes;
-  Flanks row = flanks;
-  Cells inflow = Load(floats, cells + 3 * width);
+  const size_t inflow_cell = 3 * profile.vectors * float_lanes;
   for (size_t i = 0; i < count; ++i) {
-    const auto begin = static_cast<float>(Paths::either(row.before, row.after) * row.move);
-    row.ending = 0.5 * next_row<Paths>(profile, profile.odds + codes[i] * width, Set(floats, begin),
-                                       cells, inflow);
-    row.before *= row.loop;
-    row.after = Paths::either(row.after * row.loop, row.ending);
-    if (HWY_UNLIKELY(row.after > 0x1p24)) {
-      const auto shift = static_cast<int>(std::bit_cast<std::uint64_t>(row.after) >> 52U) - 1023;
-      const auto scale = std::bit_cast<double>(static_cast<std::uint64_t>(1023 - shift) << 52U);
-      const Cells factor = Set(floats, static_cast<float>(scale));
-      for (size_t v = 0; v < 3 * profile.vectors; ++v) {
-        Store(Mul(line(cells, v), factor), floats, cells + v * float_lanes);
-      }
-      inflow = Mul(inflow, factor);
-      row.before *= scale;
-      row.after *= scale;
-      row.ending *= scale;
-      row.exponent += shift;
+    for (const ProfileRow row : rows) {
+      Cells inflow = Load(floats, row.cells + inflow_cell);
+      take_residue<Paths>(profile, row.codes[i], row.cells, inflow, *row.flanks);
+      Store(inflow, floats, row.cells + inflow_cell);
     }
   }
-  Store(inflow, floats, cells + 3 * width);
-  flanks = row;
+}
+
+void keep_matches(const float* cells, size_t vectors, float* kept) {
+  for (size_t v = 0; v < vectors; ++v) Store(line(cells, 3 * v), floats, kept + v * float_lanes);
+}
+
+void add_matches(const float* kept, const float* mirrored, size_t vectors, float weight,
+                 float* sums) {
+  for (size_t v = 0; v < vectors; ++v) {
+    const Cells both = Mul(line(kept, v), Reverse(floats, line(mirrored, 3 * (vectors - 1 - v))));
+    Store(MulAdd(both, Set(floats, weight), line(sums, v)), floats, sums + v * float_lanes);
+  }
 }
 
 /// Each lane follows one diagonal round and round the profile, so the sums never leave their
@@ -164,8 +180,9 @@ int ungapped(const std::int8_t* scores, size_t period, const std::uint8_t* codes
 }  // namespace
 
 const ProfileKernels* profile_kernels_table() {
-  static constexpr ProfileKernels table = {float_lanes, byte_lanes, advance<AllPaths>,
-                                           advance<BestPath>, ungapped};
+  static constexpr ProfileKernels table = {float_lanes,       byte_lanes,   advance<AllPaths>,
+                                           advance<BestPath>, keep_matches, add_matches,
+                                           ungapped};
   return &table;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace markovkit::kernels {
 
@@ -36,17 +37,32 @@ struct Flanks {
   std::int64_t exponent = 0;
 };
 
+/// A row of a recursion, and the residues ahead of it. `cells` holds match, insert and delete for
+/// each vector, and then one vector of what flows into each lane's first delete state. The true
+/// delete cell adds that inflow times `reach` to the stored one, or for Viterbi is the greater of
+/// the two.
+struct ProfileRow {
+  const std::uint8_t* codes;
+  float* cells;
+  Flanks* flanks;
+};
+
 struct ProfileKernels {
   std::size_t float_lanes;
   std::size_t byte_lanes;
 
-  /// Advances a row over residues. `cells` holds match, insert and delete for each vector, and then
-  /// one vector of what flows into each lane's first delete state. The true delete cell adds that
-  /// inflow times `reach` to the stored one, or for Viterbi is the greater of the two.
-  using Advance = void (*)(const StripedProfile& profile, const std::uint8_t* codes,
-                           std::size_t count, float* cells, Flanks& flanks);
+  /// Advances each row over `count` residues. A row ends in a long chain of dependent steps, so
+  /// several that take turns are faster than one.
+  using Advance = void (*)(const StripedProfile& profile, std::span<const ProfileRow> rows,
+                           std::size_t count);
   Advance forward;
   Advance viterbi;
+
+  /// Copies the match cells of a row, in the order of their slots.
+  void (*keep_matches)(const float* cells, std::size_t vectors, float* kept);
+  /// Adds their products with the weight and with the match cells of a mirrored profile's row.
+  void (*add_matches)(const float* kept, const float* mirrored, std::size_t vectors, float weight,
+                      float* sums);
 
   /// The best sum of scores along a stretch of any diagonal, up to 255. `scores` has a row per code
   /// in which the positions stand twice, each time padded with -128 to `period`, a multiple of

@@ -1,11 +1,13 @@
 #include "profile/calibration.hpp"
 
+#include <array>
 #include <functional>
 #include <numbers>
 #include <vector>
 
-#include "core/probabilities.hpp"
-#include "profile/stripes.hpp"
+#include "markovkit/emission.hpp"
+#include "profile/filter.hpp"
+#include "profile/sweep.hpp"
 
 namespace markovkit::detail::profile {
 namespace {
@@ -19,12 +21,47 @@ struct Simulation {
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 constexpr std::size_t simulation_tasks = 1;
 #else
-constexpr std::size_t simulation_tasks = 40;
+constexpr std::size_t simulation_tasks = 20;
 #endif
 constexpr Simulation for_tail = {100, 100};
-/// A Gumbel's location rests on every score, not just on the highest, so fewer will do.
-constexpr Simulation for_gumbels = {8, 400};
 constexpr std::size_t tail_count = 80;
+/// A Gumbel's location rests on every score, not just on the highest, so fewer will do.
+constexpr Simulation for_ungapped = {16, 400};
+/// Only other programs use this law, for their filters.
+constexpr Simulation for_viterbi = {8, 200};
+
+/// Draws residues of the background, five from each random number.
+class RandomResidues {
+ public:
+  explicit RandomResidues(ProfileAlphabet alphabet) {
+    const std::vector<double>& background = residues(alphabet).background;
+    double below = background[0];
+    for (std::size_t k = 0, residue = 0; k < codes_.size(); ++k) {
+      const double place = (static_cast<double>(k) + 0.5) / static_cast<double>(codes_.size());
+      while (below < place && residue + 1 < background.size()) below += background[++residue];
+      codes_[k] = code_of_letter(residues_of(alphabet)[residue]);
+    }
+  }
+
+  /// They are valid until `room` changes.
+  std::vector<Sweep::Piece> draw(const Simulation& plan, Random& random,
+                                 std::vector<std::uint8_t>& room) const {
+    room.resize(plan.count * plan.length);
+    std::uint64_t number = 0;
+    for (std::size_t k = 0; k < room.size(); ++k, number >>= bits) {
+      if (k % (64 / bits) == 0) number = random();
+      room[k] = codes_[number % codes_.size()];
+    }
+    std::vector<Sweep::Piece> pieces;
+    for (std::size_t n = 0; n < plan.count; ++n)
+      pieces.push_back({Codes(room).subspan(n * plan.length, plan.length), plan.length});
+    return pieces;
+  }
+
+ private:
+  static constexpr unsigned bits = 12;
+  std::array<std::uint8_t, 1U << bits> codes_ = {};
+};
 
 /// By maximum likelihood.
 ProfileCalibration::Law gumbel_with_slope(const std::vector<double>& scores, double slope) {
@@ -51,30 +88,25 @@ ProfileCalibration calibrate(const ProfileParameters& model, std::uint64_t seed,
   const Array<double> odds = match_odds(model);
   const Stripes stripes(model, odds, false);
   const UngappedFilter filter(odds);
-  const IndexSampler background(Array<double>(residues(model.alphabet).background));
-  const std::string_view letters = residues_of(model.alphabet);
-  std::vector<double> ungapped(simulation_tasks * for_gumbels.count);
-  std::vector<double> best(ungapped.size());
+  const RandomResidues background(model.alphabet);
   std::vector<double> summed(simulation_tasks * for_tail.count);
+  std::vector<double> best(simulation_tasks * for_viterbi.count);
+  std::vector<double> ungapped(simulation_tasks * for_ungapped.count);
 
   Workers workers(control, simulation_tasks);
   workers.run(simulation_tasks, [&](std::size_t task) {
     const FlushToZero flush;
     Random random(seed * simulation_tasks + task);
-    const auto simulate = [&](const Simulation& plan, const auto& score) {
-      std::vector<std::uint8_t> codes(plan.length);
-      for (std::size_t n = task * plan.count; n < (task + 1) * plan.count; ++n) {
-        for (std::uint8_t& code : codes) code = code_of_letter(letters[background.draw(0, random)]);
-        score(n, codes);
-      }
+    std::vector<std::uint8_t> room;
+    const auto simulate = [&](const Simulation& plan, ProfileMethod method, double* scores) {
+      const auto pieces = background.draw(plan, random, room);
+      std::ranges::copy(Sweep::score(stripes, method, pieces, workers), scores + task * plan.count);
     };
-    Sweep forward(stripes, ProfileMethod::forward, workers);
-    Sweep viterbi(stripes, ProfileMethod::viterbi, workers);
-    simulate(for_tail, [&](std::size_t n, Codes codes) { summed[n] = forward.score(codes); });
-    simulate(for_gumbels, [&](std::size_t n, Codes codes) {
-      best[n] = viterbi.score(codes);
-      ungapped[n] = filter.score(codes, workers);
-    });
+    simulate(for_tail, ProfileMethod::forward, summed.data());
+    simulate(for_viterbi, ProfileMethod::viterbi, best.data());
+    std::size_t next = task * for_ungapped.count;
+    for (const Sweep::Piece& piece : background.draw(for_ungapped, random, room))
+      ungapped[next++] = filter.score(piece.codes, workers);
     workers.advance(1);
   });
 

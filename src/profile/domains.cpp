@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
-#include <ranges>
+#include <utility>
 
 #include "core/numbers.hpp"
 #include "profile/viterbi.hpp"
@@ -27,33 +28,50 @@ struct Rescaling {
   std::int64_t exponent;
 };
 
+/// A Forward sweep that keeps, from before each residue, the weight of the paths that have finished
+/// a domain.
+struct Trail {
+  Trail(const Stripes& stripes, std::size_t size, std::size_t target_length, Workers& workers)
+      : sweep(stripes, ProfileMethod::forward, workers) {
+    sweep.start(target_length);
+    finished.reserve(size);
+  }
+
+  void advance(Codes residue) {
+    const Flanks& row = sweep.flanks();
+    if (row.exponent != scales.back().exponent) scales.push_back({finished.size(), row.exponent});
+    finished.push_back(static_cast<float>(row.after));
+    sweep.advance(residue);
+  }
+
+  Sweep sweep;
+  std::vector<float> finished;
+  std::vector<Rescaling> scales = {{0, 0}};
+};
+
 double shifted(double value, std::int64_t exponent) {
-  if (exponent == 0) return value;
-  return std::ldexp(value, static_cast<int>(std::clamp<std::int64_t>(exponent, -2000, 2000)));
+  const auto biased =
+      static_cast<std::uint64_t>(std::clamp<std::int64_t>(exponent + 1023, 0, 2046));
+  return value * std::bit_cast<double>(biased << 52U);
 }
 
-std::vector<Range> regions_of(std::span<const float> inside, Windows windows) {
+std::vector<Range> regions_of(const Scorer& scorer, const Windows& windows, Workers& workers) {
   std::vector<Range> regions;
-  for (const Range& window : windows) {
-    const std::size_t size = window.end - window.start;
-    for (std::size_t start = 0; start < size; ++start) {
-      std::size_t end = start;
+  for (std::size_t k = 0; k < windows.ranges().size(); ++k) {
+    const auto share = static_cast<float>(windows.share(k));
+    if (!(share >= region_peak)) continue;
+    const Range window = windows.ranges()[k];
+    std::vector<float> inside =
+        occupancy(scorer, window.of(windows.target()), windows.target().size(), workers);
+    for (float& own : inside) own *= share;
+    for (std::size_t start = 0, end = 0; start < inside.size(); start = ++end) {
       float peak = 0;
-      for (; end < size && inside[end] >= region_edge; ++end) peak = std::max(peak, inside[end]);
+      for (; end < inside.size() && inside[end] >= region_edge; ++end)
+        peak = std::max(peak, inside[end]);
       if (peak >= region_peak) regions.push_back({window.start + start, window.start + end});
-      start = end;
     }
-    inside = inside.subspan(size);
   }
   return regions;
-}
-
-Range best_window(const Scorer& scorer, Codes target, Windows windows, Workers& workers) {
-  Sweep viterbi(scorer.ahead, ProfileMethod::viterbi, workers);
-  if (windows.size() == 1) return windows[0];
-  std::vector<double> scores;
-  for (const Range& window : windows) scores.push_back(viterbi.score(target, {&window, 1}));
-  return windows[std::ranges::max_element(scores) - scores.begin()];
 }
 
 /// Adds how often each position is expected to match a residue of `part`. Leaves `forward` at the
@@ -61,18 +79,14 @@ Range best_window(const Scorer& scorer, Codes target, Windows windows, Workers& 
 void add_usage(const Scorer& scorer, Codes part, std::size_t target_length, Sweep& forward,
                Sweep& backward, std::vector<double>& usage) {
   const std::size_t width = scorer.ahead.width();
-  const std::size_t lanes = scorer.ahead.lanes();
-  const auto copy_matches = [&](const Sweep& sweep, float* out) {
-    for (std::size_t slot = 0; slot < width; slot += lanes) {
-      std::copy_n(sweep.cells().data() + 3 * slot, lanes, out + slot);
-    }
-  };
+  const std::size_t vectors = scorer.ahead.view().vectors;
+  const kernels::ProfileKernels& kernel = kernels::profile_kernels();
   auto kept = Array<float>::uninitialized({part.size(), width});
   std::vector<std::int64_t> exponents(part.size());
   forward.start(target_length);
   for (std::size_t i = 0; i < part.size(); ++i) {
     forward.advance(part.subspan(i, 1));
-    copy_matches(forward, &kept(i, 0));
+    kernel.keep_matches(forward.cells().data(), vectors, &kept(i, 0));
     exponents[i] = forward.flanks().exponent;
   }
   const Flanks whole = forward.flanks();
@@ -80,19 +94,14 @@ void add_usage(const Scorer& scorer, Codes part, std::size_t target_length, Swee
 
   // Both sweeps include the emission, so the products are summed by code and divided by it later.
   auto products = Array<float>::filled({code_count, width}, 0);
-  std::vector<float> mirrored(width);
   backward.start(target_length);
   for (std::size_t i = part.size(); i-- > 0;) {
     backward.advance(part.subspan(i, 1));
-    copy_matches(backward, mirrored.data());
     const auto weight =
         static_cast<float>(shifted(0.5 / (whole.after * whole.move),
                                    exponents[i] + backward.flanks().exponent - whole.exponent));
-    const float* ahead = &kept(i, 0);
-    float* sums = &products(part[i], 0);
-    for (std::size_t slot = 0; slot < width; ++slot) {
-      sums[slot] += ahead[slot] * mirrored[width - 1 - slot] * weight;
-    }
+    kernel.add_matches(&kept(i, 0), backward.cells().data(), vectors, weight,
+                       &products(part[i], 0));
   }
   for (std::size_t k = 0; k < usage.size(); ++k) {
     const std::size_t slot = scorer.ahead.slot(k);
@@ -122,8 +131,7 @@ double composition_bits(const Scorer& scorer, Codes envelope, const std::vector<
 
 /// log2(1 + the odds of the biased null model against the plain one).
 double bias_of(double composition) {
-  const double odds = composition + bias_prior;
-  return std::max(odds, 0.0) + std::log2(1 + std::exp2(-std::abs(odds)));
+  return one_plus(composition + bias_prior);
 }
 
 /// The trace's positions count from `offset` in the target.
@@ -151,11 +159,12 @@ ProfileDomain spelled(const Scorer& scorer, const Trace& trace, Codes target, st
 
 /// Each alignment's envelope is its share of its region. A target without a region still has a best
 /// alignment.
-std::vector<ProfileDomain> align_regions(const Scorer& scorer, Codes target, Windows windows,
+std::vector<ProfileDomain> align_regions(const Scorer& scorer, const Windows& windows, Range best,
                                          Workers& workers) {
-  std::vector<Range> regions = regions_of(occupancy(scorer, target, windows, workers), windows);
+  const Codes target = windows.target();
+  std::vector<Range> regions = regions_of(scorer, windows, workers);
   const bool diffuse = regions.empty();
-  if (diffuse) regions = {best_window(scorer, target, windows, workers)};
+  if (diffuse) regions = {best};
   std::vector<ProfileDomain> domains;
   for (const Range& region : regions) {
     const Codes part = region.of(target);
@@ -184,51 +193,42 @@ Scorer::Scorer(const Profile& profile)
       behind(model, odds, true),
       filter(odds) {}
 
-std::vector<float> occupancy(const Scorer& scorer, Codes target, Windows windows,
+std::vector<float> occupancy(const Scorer& scorer, Codes part, std::size_t target_length,
                              Workers& workers) {
-  // It holds the weight of the paths that have finished a domain, until the way back replaces that.
-  std::vector<float> inside;
-  std::vector<Rescaling> scales = {{0, 0}};
-  Sweep forward(scorer.ahead, ProfileMethod::forward, workers);
-  forward.start(target.size());
-  std::size_t i = 0;
-  for (const Range& window : windows) {
-    forward.skip(window.start - i);
-    for (i = window.start; i < window.end; ++i) {
-      const Flanks& row = forward.flanks();
-      inside.push_back(static_cast<float>(row.after));
-      if (row.exponent != scales.back().exponent) scales.push_back({i, row.exponent});
-      forward.advance(target.subspan(i, 1));
-    }
+  // The two sweeps take turns, which hides each one's waiting.
+  const std::size_t size = part.size();
+  Trail ahead(scorer.ahead, size, target_length, workers);
+  Trail behind(scorer.behind, size, target_length, workers);
+  for (std::size_t i = 0; i < size; ++i) {
+    ahead.advance(part.subspan(i, 1));
+    behind.advance(part.subspan(size - 1 - i, 1));
   }
-  forward.skip(target.size() - i);
-  const Flanks whole = forward.flanks();
+  const Flanks whole = ahead.sweep.flanks();
+  std::vector<float> inside = std::move(ahead.finished);
   if (whole.after == 0) return inside;
 
-  Sweep backward(scorer.behind, ProfileMethod::forward, workers);
-  backward.start(i = target.size());
-  auto cell = inside.rbegin();
-  for (const auto& window : std::views::reverse(windows)) {
-    backward.skip(i - window.end);
-    double none_yet = std::pow(whole.loop, static_cast<double>(window.end));
-    for (i = window.end; i > window.start; ++cell) {
-      if (scales.back().row > --i) scales.pop_back();
-      none_yet /= whole.loop;
-      const Flanks& rest = backward.flanks();
-      const std::int64_t exponent = rest.exponent - whole.exponent;
-      const double outside =
-          shifted(*cell * (rest.before + rest.after), scales.back().exponent + exponent) +
-          shifted(none_yet * rest.after, exponent);
-      *cell = static_cast<float>(1 - outside * whole.loop / whole.after);
-      backward.advance(target.subspan(i, 1));
-    }
+  auto earlier = ahead.scales.begin();
+  double none_yet = 1;
+  double none_later = std::pow(whole.loop, static_cast<double>(size));
+  for (std::size_t i = 0; i < size; ++i, none_yet *= whole.loop) {
+    if (earlier + 1 != ahead.scales.end() && earlier[1].row == i) ++earlier;
+    if (behind.scales.back().row > size - 1 - i) behind.scales.pop_back();
+    none_later /= whole.loop;
+    const double before = inside[i];
+    const double later = behind.finished[size - 1 - i];
+    const std::int64_t exponent = behind.scales.back().exponent - whole.exponent;
+    const double outside = shifted(before * later, earlier->exponent + exponent) +
+                           shifted(before * none_later, earlier->exponent - whole.exponent) +
+                           shifted(none_yet * later, exponent);
+    inside[i] = static_cast<float>(1 - outside * whole.loop / whole.after);
   }
   return inside;
 }
 
-Domains find_domains(const Scorer& scorer, Codes target, Windows windows, bool correct,
+Domains find_domains(const Scorer& scorer, const Windows& windows, Range best, bool correct,
                      Workers& workers) {
-  Domains domains = {align_regions(scorer, target, windows, workers)};
+  const Codes target = windows.target();
+  Domains domains = {align_regions(scorer, windows, best, workers)};
   Sweep forward(scorer.ahead, ProfileMethod::forward, workers);
   Sweep backward(scorer.behind, ProfileMethod::forward, workers);
   const std::size_t piece = most_kept_cells / scorer.ahead.width();

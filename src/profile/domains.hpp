@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "profile/stripes.hpp"
+#include "profile/filter.hpp"
+#include "profile/windows.hpp"
 
 namespace markovkit::detail::profile {
 
@@ -19,8 +20,10 @@ struct Scorer {
   UngappedFilter filter;
 };
 
-/// For each residue of the windows in turn, the posterior probability that it lies in a domain.
-std::vector<float> occupancy(const Scorer& scorer, Codes target, Windows windows, Workers& workers);
+/// For each residue of a part of a target, the posterior probability that it lies in a domain,
+/// given that all the domains are in that part.
+std::vector<float> occupancy(const Scorer& scorer, Codes part, std::size_t target_length,
+                             Workers& workers);
 
 struct Domains {
   /// Without their E-values.
@@ -29,8 +32,8 @@ struct Domains {
   double bias = 0;
 };
 
-/// Without `correct`, every bias is zero.
-Domains find_domains(const Scorer& scorer, Codes target, Windows windows, bool correct,
+/// Without `correct`, every bias is zero. `best` is the window with the best path.
+Domains find_domains(const Scorer& scorer, const Windows& windows, Range best, bool correct,
                      Workers& workers);
 
 }  // namespace markovkit::detail::profile

@@ -163,8 +163,9 @@ double mean_relative_entropy(const Array<double>& matches, ProfileAlphabet alpha
 
 std::vector<std::uint8_t> reverse_complement(Codes codes) {
   constexpr std::string_view partners = "TVGHEFCDIJMLKNOPQYSAABWXRZ";
-  std::vector<std::uint8_t> reversed(codes.rbegin(), codes.rend());
-  for (std::uint8_t& code : reversed) code = static_cast<std::uint8_t>(partners[code] - 'A');
+  std::vector<std::uint8_t> reversed(codes.size());
+  std::ranges::transform(codes, reversed.rbegin(),
+                         [&](std::uint8_t code) { return partners[code] - 'A'; });
   return reversed;
 }
 

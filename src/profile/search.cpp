@@ -21,13 +21,15 @@ constexpr double filter_margin = 30;
 /// Some part of a longer target would always pass, so it is filtered piece by piece.
 constexpr std::size_t longest_filtered_whole = 100'000;
 constexpr std::size_t residues_per_task = std::size_t{1} << 14U;
+/// A filtered task needs more, to leave several targets that can take turns.
+constexpr std::size_t residues_per_filtered_task = std::size_t{1} << 16U;
 
 /// Where each task's targets begin, and where the last one's end.
-std::vector<std::size_t> task_bounds(const Batch& batch) {
+std::vector<std::size_t> task_bounds(const Batch& batch, std::size_t enough) {
   std::vector<std::size_t> bounds = {0};
   for (std::size_t k = 1; k <= batch.size(); ++k) {
     const std::size_t residues = batch.offsets[k] - batch.offsets[bounds.back()];
-    if (k == batch.size() || residues >= residues_per_task) bounds.push_back(k);
+    if (k == batch.size() || residues >= enough) bounds.push_back(k);
   }
   return bounds;
 }
@@ -105,17 +107,29 @@ struct Round {
 
   std::vector<ProfileHit> search(std::size_t first, std::size_t last, Strand strand) const {
     const FlushToZero flush;
-    Sweep forward(scorer.ahead, ProfileMethod::forward, workers);
-    std::vector<ProfileHit> hits;
-    std::vector<std::uint8_t> reversed;
+    const Codes all = Codes(batch.letters).first(batch.offsets[last]).subspan(batch.offsets[first]);
+    const auto reversed =
+        strand == Strand::minus ? reverse_complement(all) : std::vector<std::uint8_t>();
+    const auto target_of = [&](std::size_t k) {
+      if (strand == Strand::plus) return batch[k];
+      return Codes(reversed).subspan(batch.offsets[last] - batch.offsets[k + 1], batch[k].size());
+    };
+    std::vector<std::vector<Range>> ranges;
+    std::vector<Sweep::Piece> pieces;
     for (std::size_t k = first; k < last; ++k) {
-      if (strand == Strand::minus) reversed = reverse_complement(batch[k]);
-      const Codes target = strand == Strand::minus ? reversed : batch[k];
-      const std::vector<Range> windows = filtered(target);
-      if (windows.empty()) continue;
-      const double bits = forward.score(target, windows);
-      if (bits < cutoffs.score || bits == -infinity) continue;
-      hits.push_back(hit_of(k, target, windows, strand, bits));
+      for (const Range& range : ranges.emplace_back(filtered(target_of(k))))
+        pieces.push_back({range.of(target_of(k)), batch[k].size()});
+    }
+    const std::vector<double> bits =
+        Sweep::score(scorer.ahead, ProfileMethod::forward, pieces, workers);
+    std::vector<ProfileHit> hits;
+    for (std::size_t k = first, next = 0; k < last; ++k) {
+      const auto own = std::span(bits).subspan(next, ranges[k - first].size());
+      next += own.size();
+      if (own.empty()) continue;
+      const Windows windows(target_of(k), std::move(ranges[k - first]), own);
+      if (windows.forward() >= cutoffs.score && windows.forward() > -infinity)
+        hits.push_back(hit_of(k, windows, strand));
     }
     workers.advance(batch.offsets[last] - batch.offsets[first]);
     return hits;
@@ -131,24 +145,24 @@ struct Round {
     return {{0, target.size()}};
   }
 
-  ProfileHit hit_of(std::size_t k, Codes target, Windows windows, Strand strand,
-                    double bits) const {
-    Domains domains = find_domains(scorer, target, windows, correct, workers);
+  ProfileHit hit_of(std::size_t k, const Windows& windows, Strand strand) const {
+    const double bits = windows.forward();
+    const Windows::Best best = windows.best(scorer.ahead, workers);
+    Domains domains = find_domains(scorer, windows, best.range, correct, workers);
     // Biased stretches elsewhere in a target must not hide a sound domain.
     for (const ProfileDomain& domain : domains.found) {
       domains.bias = std::min(domains.bias, std::max(bits - domain.score, 0.0));
     }
-    Sweep viterbi(scorer.ahead, ProfileMethod::viterbi, workers);
     ProfileHit hit = {.profile = scorer.model.name,
                       .target = batch.names[k],
                       .description = batch.descriptions[k],
                       .index = earlier + k,
-                      .length = target.size(),
+                      .length = batch[k].size(),
                       .strand = strand,
                       .score = bits - domains.bias,
                       .bias = domains.bias,
                       .forward = bits,
-                      .viterbi = viterbi.score(target, windows),
+                      .viterbi = best.bits,
                       .domains = std::move(domains.found)};
     if (strand == Strand::minus) move_to_plus_strand(hit);
     return hit;
@@ -186,7 +200,8 @@ std::vector<ProfileHit> search_batches(std::span<const Profile> profiles,
   std::vector<std::vector<ProfileHit>> hits(profiles.size());
   std::size_t seen = 0;
   for (Batch batch = next(), following; batch.size() > 0; batch = std::exchange(following, {})) {
-    const std::vector<std::size_t> bounds = task_bounds(batch);
+    const std::vector<std::size_t> bounds =
+        task_bounds(batch, options.filter ? residues_per_filtered_task : residues_per_task);
     for (std::size_t p = 0; p < profiles.size(); ++p) {
       // Further targets can only raise the cutoffs, so nothing is dropped too early.
       const Round round = {
@@ -226,13 +241,15 @@ Array<double> Profile::score(const ProfileTargets& targets, ProfileMethod method
   namespace own = detail::profile;
   const own::Batch batch = own::encoded(targets, parameters_->alphabet);
   const own::Stripes stripes(*parameters_, own::match_odds(*parameters_), false);
-  const std::vector<std::size_t> bounds = own::task_bounds(batch);
+  const std::vector<std::size_t> bounds = own::task_bounds(batch, own::residues_per_task);
   auto scores = Array<double>::uninitialized({batch.size()});
   detail::Workers workers(control, std::max<std::size_t>(batch.letters.size(), 1));
   workers.run(bounds.size() - 1, [&](std::size_t task) {
     const detail::FlushToZero flush;
-    own::Sweep sweep(stripes, method, workers);
-    for (std::size_t k = bounds[task]; k < bounds[task + 1]; ++k) scores[k] = sweep.score(batch[k]);
+    std::vector<own::Sweep::Piece> pieces;
+    for (std::size_t k = bounds[task]; k < bounds[task + 1]; ++k)
+      pieces.push_back({batch[k], batch[k].size()});
+    std::ranges::copy(own::Sweep::score(stripes, method, pieces, workers), &scores[bounds[task]]);
     workers.advance(batch.offsets[bounds[task + 1]] - batch.offsets[bounds[task]]);
   });
   return scores;

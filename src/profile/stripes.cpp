@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numbers>
+#include <span>
 #include <vector>
 
 #include "core/numbers.hpp"
@@ -13,22 +13,9 @@ namespace {
 
 using Move = ProfileMove;
 
-constexpr double filter_units_per_bit = 3;
-constexpr std::size_t cells_between_polls = std::size_t{1} << 23U;
-
 /// Subnormal factors would slow every row.
 float narrowed(double value) {
   return value < 1e-37 ? 0.0F : static_cast<float>(value);
-}
-
-/// The log-probability of a target's length, in bits, under the null model of that mean length.
-double null_bits(double length) {
-  return -length * std::log1p(1 / length) / std::numbers::ln2 - std::log2(length + 1);
-}
-
-/// For residues that stay in a flank, of which a target has three on average.
-double flank_bits(double residues, double length) {
-  return -residues * std::log1p(3 / length) / std::numbers::ln2;
 }
 
 /// A domain is equally likely to span any range of positions, in so far as its first is matched.
@@ -133,119 +120,6 @@ void Stripes::add_deletion_products() {
       spans_(step, lane) = narrowed(product);
     }
   }
-}
-
-Sweep::Sweep(const Stripes& stripes, ProfileMethod method, Workers& workers)
-    : profile_(stripes.view()),
-      advance_(method == ProfileMethod::forward ? kernels::profile_kernels().forward
-                                                : kernels::profile_kernels().viterbi),
-      workers_(workers),
-      cells_(Array<float>::uninitialized({stripes.row_size()})),
-      rows_between_polls_(divide_up(cells_between_polls, stripes.width())),
-      rows_to_poll_(rows_between_polls_) {}
-
-void Sweep::start(std::size_t target_length) {
-  const auto length = static_cast<double>(target_length);
-  std::ranges::fill(cells_, 0.0F);
-  flanks_ = {.loop = length / (length + 3), .move = 3 / (length + 3)};
-  target_length_ = target_length;
-  passed_ = 0;
-}
-
-void Sweep::resume(const float* saved_cells, const Flanks& saved_flanks) {
-  std::copy_n(saved_cells, cells_.size(), cells_.data());
-  flanks_ = saved_flanks;
-}
-
-void Sweep::advance(Codes codes) {
-  passed_ += codes.size();
-  while (!codes.empty()) {
-    const std::size_t count = std::min(codes.size(), rows_to_poll_);
-    advance_(profile_, codes.data(), count, cells_.data(), flanks_);
-    codes = codes.subspan(count);
-    rows_to_poll_ -= count;
-    if (rows_to_poll_ > 0) continue;
-    rows_to_poll_ = rows_between_polls_;
-    workers_.advance(0);
-  }
-}
-
-void Sweep::skip(std::size_t count) {
-  const double stay = std::pow(flanks_.loop, static_cast<double>(count));
-  std::ranges::fill(cells_, 0.0F);
-  flanks_.before *= stay;
-  flanks_.after *= stay;
-  passed_ += count;
-}
-
-double Sweep::bits() const {
-  if (flanks_.after == 0) return -infinity;
-  const auto length = static_cast<double>(target_length_);
-  return std::log2(flanks_.after * flanks_.move) + static_cast<double>(flanks_.exponent) +
-         flank_bits(static_cast<double>(target_length_ - passed_), length) - null_bits(length);
-}
-
-double Sweep::score(Codes target) {
-  start(target.size());
-  advance(target);
-  return bits();
-}
-
-double Sweep::score(Codes target, Windows windows) {
-  start(target.size());
-  for (const Range& window : windows) {
-    skip(window.start - passed_);
-    advance(window.of(target));
-  }
-  return bits();
-}
-
-UngappedFilter::UngappedFilter(const Array<double>& odds)
-    : length_(odds.shape()[1]),
-      period_(round_up(length_ + 1, kernels::profile_kernels().byte_lanes)),
-      scores_(Array<std::int8_t>::filled({code_count, 2 * period_}, -128)) {
-  for (std::size_t code = 0; code < code_count; ++code) {
-    for (std::size_t k = 0; k < length_; ++k) {
-      const double units = std::round(filter_units_per_bit * std::log2(odds(code, k)));
-      scores_(code, k) = static_cast<std::int8_t>(std::clamp(units, -128.0, 127.0));
-      scores_(code, period_ + k) = scores_(code, k);
-    }
-  }
-}
-
-double UngappedFilter::score(Codes target, Workers& workers) const {
-  if (target.empty()) return -infinity;
-  // Pieces overlap by the longest ungapped alignment.
-  const std::size_t piece = std::max(cells_between_polls / length_, 4 * length_);
-  int best = 0;
-  for (std::size_t first = 0; first < target.size(); first += piece) {
-    if (first > 0) workers.advance(0);
-    const std::size_t count = std::min(piece + length_, target.size() - first);
-    best = std::max(
-        best, kernels::profile_kernels().ungapped(scores_.data(), period_, &target[first], count));
-  }
-  if (best == 255) return infinity;
-  const auto length = static_cast<double>(target.size());
-  const auto ranges = static_cast<double>(length_ * (length_ + 1)) / 2;
-  const double move = 3 / (length + 3);
-  return best / filter_units_per_bit + std::log2(move * move / (2 * ranges)) +
-         flank_bits(length, length) - null_bits(length);
-}
-
-std::vector<Range> UngappedFilter::windows(Codes target, double cutoff, Workers& workers) const {
-  const std::size_t stride = std::max<std::size_t>(1000, 4 * length_);
-  const std::size_t margin = 2 * length_ + 50;
-  std::vector<Range> found;
-  for (std::size_t first = 0; first < target.size(); first += stride) {
-    if (first % (64 * stride) == 0) workers.advance(0);
-    const Range piece = {first, std::min(first + stride + length_, target.size())};
-    if (score(piece.of(target), workers) < cutoff) continue;
-    const Range wide = {first - std::min(first, margin),
-                        std::min(piece.end + margin, target.size())};
-    if (found.empty() || found.back().end < wide.start) found.push_back(wide);
-    found.back().end = wide.end;
-  }
-  return found;
 }
 
 }  // namespace markovkit::detail::profile

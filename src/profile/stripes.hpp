@@ -1,16 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
-#include <vector>
 
-#include "core/workers.hpp"
 #include "kernels/profile.hpp"
 #include "markovkit/profile.hpp"
 #include "profile/residues.hpp"
 
-/// A profile as local alignment uses it (Eddy 2008), and the recursions over it.
+/// A profile as local alignment uses it (Eddy 2008).
 ///
 /// Floats suffice at any score and length. Each row is scaled by the weight of the paths that have
 /// finished a domain, every cell feeds that weight, and that weight starts a new domain at every
@@ -26,9 +22,6 @@ struct Range {
 
   Codes of(Codes target) const { return target.subspan(start, end - start); }
 };
-
-/// The parts of a target in which domains may lie: in order, and not touching.
-using Windows = std::span<const Range>;
 
 /// Codes x M. An ambiguous letter has its members' mean score, and a stop cannot be matched.
 Array<double> match_odds(const ProfileParameters& model);
@@ -66,55 +59,6 @@ class Stripes {
   Array<float> moves_;
   Array<float> odds_;
   Array<float> spans_;
-};
-
-/// One row of a recursion, moving along a target.
-class Sweep {
- public:
-  Sweep(const Stripes& stripes, ProfileMethod method, Workers& workers);
-
-  /// Goes back to before the first residue. The target's length sets how likely a flank is to end.
-  void start(std::size_t target_length);
-  /// Goes back to a row that was copied from `cells` and `flanks`.
-  void resume(const float* saved_cells, const Flanks& saved_flanks);
-  void advance(Codes codes);
-  /// Passes over residues in the flanks alone.
-  void skip(std::size_t count);
-
-  /// The target's score if its residues that were not passed over all lie in the flanks.
-  double bits() const;
-  double score(Codes target);
-  double score(Codes target, Windows windows);
-
-  const Array<float>& cells() const { return cells_; }
-  const Flanks& flanks() const { return flanks_; }
-
- private:
-  kernels::StripedProfile profile_;
-  kernels::ProfileKernels::Advance advance_;
-  Workers& workers_;
-  Array<float> cells_;
-  Flanks flanks_;
-  std::size_t target_length_ = 0;
-  std::size_t passed_ = 0;
-  std::size_t rows_between_polls_;
-  std::size_t rows_to_poll_;
-};
-
-/// The score of the best alignment without gaps, to a third of a bit for each residue.
-class UngappedFilter {
- public:
-  explicit UngappedFilter(const Array<double>& odds);
-
-  /// Infinity if it is too high to tell.
-  double score(Codes target, Workers& workers) const;
-  /// The pieces of a long target that reach the cutoff, each with room for a domain on either side.
-  std::vector<Range> windows(Codes target, double cutoff, Workers& workers) const;
-
- private:
-  std::size_t length_;
-  std::size_t period_;
-  Array<std::int8_t> scores_;
 };
 
 }  // namespace markovkit::detail::profile

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "profile/stripes.hpp"
+#include "profile/sweep.hpp"
 
 namespace markovkit::detail::profile {
 

@@ -193,7 +193,8 @@ class ProfileRecursions : public testing::Test {
     on_every_target([&] {
       const Scorer scorer(profile);
       const auto score = [&](const Stripes& stripes, ProfileMethod method, Codes target) {
-        return Sweep(stripes, method, workers).score(target);
+        const Sweep::Piece piece = {target, target.size()};
+        return Sweep::score(stripes, method, {&piece, 1}, workers)[0];
       };
       EXPECT_NEAR(score(scorer.ahead, ProfileMethod::forward, codes), summed, tolerance);
       EXPECT_NEAR(score(scorer.behind, ProfileMethod::forward, reversed), summed, tolerance);
@@ -221,8 +222,7 @@ TEST_F(ProfileRecursions, ThePlainOnesAndThePosteriorsAgreeWithEnumeration) {
     EXPECT_NEAR(local.plain(ProfileMethod::forward), local.bits(paths.total), 1e-12);
     EXPECT_NEAR(local.plain(ProfileMethod::viterbi), local.bits(paths.best), 1e-12);
     on_every_target([&] {
-      const std::vector<float> inside =
-          occupancy(Scorer(profile), codes, std::array{Range{0, codes.size()}}, workers);
+      const std::vector<float> inside = occupancy(Scorer(profile), codes, codes.size(), workers);
       for (std::size_t i = 0; i < codes.size(); ++i) {
         EXPECT_NEAR(inside[i], paths.inside[i] / paths.total, 1e-5);
       }
@@ -231,20 +231,43 @@ TEST_F(ProfileRecursions, ThePlainOnesAndThePosteriorsAgreeWithEnumeration) {
 }
 
 TEST_F(ProfileRecursions, WindowsKeepExactlyThePathsWhoseDomainsLieInThem) {
-  const Profile profile = random_profile(3, 2, random);
-  const std::vector<std::uint8_t> codes = {0, 2, 3, 4, 5, 6, 7, 8};
-  const std::array<Range, 2> windows = {{{1, 3}, {4, 7}}};
-  const LocalModel local(profile, codes);
-  const EveryPath paths(local, 0b1000'1001);
-  const Scorer scorer(profile);
-  EXPECT_NEAR(Sweep(scorer.ahead, ProfileMethod::forward, workers).score(codes, windows),
-              local.bits(paths.total), 1e-5);
-  EXPECT_NEAR(Sweep(scorer.ahead, ProfileMethod::viterbi, workers).score(codes, windows),
-              local.bits(paths.best), 1e-5);
-  const std::vector<float> inside = occupancy(scorer, codes, windows, workers);
-  ASSERT_EQ(inside.size(), 5);
-  for (std::size_t n = 0; n < inside.size(); ++n) {
-    EXPECT_NEAR(inside[n], paths.inside[n < 2 ? n + 1 : n + 2] / paths.total, 1e-5);
+  const std::vector<Range> ranges = {{0, 2}, {3, 4}, {5, 8}};
+  for (std::size_t trial = 0; trial < 12; ++trial) {
+    // With its consensus in two windows, a sharp profile's best path passes through both.
+    const Profile profile = random_profile(2, trial % 2 == 0 ? 2 : 30, random);
+    std::vector<std::uint8_t> codes = {0, 2, 3, 4, 5, 6, 7, 8};
+    for (std::size_t k = 0; k < 4 && trial % 4 == 1; ++k)
+      codes[k < 2 ? k : k + 4] = code_of_letter(profile.consensus()[k % 2]);
+    const LocalModel local(profile, codes);
+    const EveryPath paths(local, 0b0001'0100);
+    const Scorer scorer(profile);
+    std::vector<Sweep::Piece> pieces;
+    for (const Range& range : ranges) pieces.push_back({range.of(codes), codes.size()});
+    const Windows windows(codes, ranges,
+                          Sweep::score(scorer.ahead, ProfileMethod::forward, pieces, workers));
+    EXPECT_NEAR(windows.forward(), local.bits(paths.total), 1e-5);
+    EXPECT_NEAR(windows.best(scorer.ahead, workers).bits, local.bits(paths.best), 1e-5);
+    for (std::size_t k = 0; k < ranges.size(); ++k) {
+      std::size_t i = ranges[k].start;
+      for (const float inside : occupancy(scorer, pieces[k].codes, codes.size(), workers))
+        EXPECT_NEAR(windows.share(k) * inside, paths.inside[i++] / paths.total, 1e-5);
+    }
+  }
+}
+
+TEST_F(ProfileRecursions, TargetsThatTakeTurnsScoreAsTheyDoAlone) {
+  const Profile profile = random_profile(37, 4, random);
+  ProfileTargets targets;
+  for (std::size_t k = 0; k < 23; ++k) {
+    std::string& letters = targets.sequences.emplace_back();
+    for (const std::uint8_t code : random_codes(k * 7 % 40, random))
+      letters += letter_of_code(code);
+    if (k % 5 == 1) letters += profile.consensus();
+  }
+  for (const ProfileMethod method : {ProfileMethod::forward, ProfileMethod::viterbi}) {
+    const Array<double> together = profile.score(targets, method);
+    for (std::size_t k = 0; k < together.size(); ++k)
+      EXPECT_EQ(together[k], profile.score({{targets.sequences[k]}}, method)[0]);
   }
 }
 
