@@ -72,17 +72,41 @@ def compare_scores(once: Path, proteins: dict[str, str]) -> None:
         print(f"{path.name:14} {len(rows)} Forward scores differ by {gaps.max():.3f} bits at most")
 
 
-def check_calibration(proteins: dict[str, str]) -> None:
-    """Hits of our own profiles among ten shuffles of each protein."""
+def background() -> np.ndarray:
+    """The standard composition, which HMMER's text has as the emissions of an insert state."""
+    line = mk.fit_profile(["MKV"], alphabet="protein").model.to_hmmer().splitlines()[-3]
+    shares = np.exp(-np.array(line.split(), float))
+    return np.asarray(shares / shares.sum())
+
+
+def chance_hits(family: Path, database: Path) -> str:
+    """Hits with E-values up to 1, 10 and 100: ours, and HMMER's with the profile that it built."""
+    table = database.with_name("table")
+    # By default its filters drop every target whose E-value would be above 0.2 here.
+    options: Command = ["--nobias", "--F1", "0.15", "--F2", "1", "--F3", "0.01", "-E", "100"]
+    command = ["hmmsearch", *options, "--tblout", table, family.with_suffix(".hmm"), database]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    theirs = [float(line.split()[4]) for line in table.read_text().splitlines() if line[0] != "#"]
+    ours = [hit.e_value for hit in mk.fit_profile(family).model.search(database, e_value=100)]
+    counts = [[sum(e <= level for e in own) for level in (1, 10, 100)] for own in (ours, theirs)]
+    return f"{counts[0]}, HMMER {counts[1]}"
+
+
+def check_calibration(folder: Path, proteins: dict[str, str]) -> None:
+    """Ten shuffles of each protein, and as many sequences of the standard composition."""
     rng = np.random.default_rng(0)
     codes = [np.frombuffer(letters.rstrip("*").encode(), np.uint8) for letters in proteins.values()]
-    shuffled = [rng.permutation(own).tobytes().decode() for own in codes * 10]
-    for path in sorted(DATA.glob("*/*.sto")):
-        model = mk.fit_profile(path).model
-        if model.alphabet == "protein":
-            hits = model.search(shuffled, e_value=100)
-            counts = [sum(hit.e_value <= level for hit in hits) for level in (1, 10, 100)]
-            print(f"{path.name:14} shuffled proteins with E-values up to 1, 10 and 100: {counts}")
+    amino, shares = np.frombuffer(b"ACDEFGHIKLMNPQRSTVWY", np.uint8), background()
+    databases = {
+        "shuffled": [rng.permutation(own) for own in codes * 10],
+        "standard": [rng.choice(amino, len(own), p=shares) for own in codes * 10],
+    }
+    for name, records in databases.items():
+        database = folder / f"{name}.fa"
+        database.write_bytes(b"".join(b">%d\n%s\n" % (k, r.tobytes()) for k, r in enumerate(records)))
+        for family in sorted(DATA.glob("*/*.sto")):
+            if family.stem != "MADE1":
+                print(f"{name} {family.stem:11} {chance_hits(family, database)}")
 
 
 def main() -> None:
@@ -97,7 +121,7 @@ def main() -> None:
         compare_times(once, fifty)
         compare_genome(Path(folder))
         compare_scores(once, proteins)
-        check_calibration(proteins)
+        check_calibration(Path(folder), proteins)
 
 
 if __name__ == "__main__":

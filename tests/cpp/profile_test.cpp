@@ -234,7 +234,8 @@ TEST_F(ProfileRecursions, WindowsKeepExactlyThePathsWhoseDomainsLieInThem) {
   const std::vector<Range> ranges = {{0, 2}, {3, 4}, {5, 8}};
   for (std::size_t trial = 0; trial < 12; ++trial) {
     // With its consensus in two windows, a sharp profile's best path passes through both.
-    const Profile profile = random_profile(2, trial % 2 == 0 ? 2 : 30, random);
+    const Profile profile =
+        trial % 2 == 0 ? random_profile(2, 2, random) : sharp_profile(2, 0, 0, random);
     std::vector<std::uint8_t> codes = {0, 2, 3, 4, 5, 6, 7, 8};
     for (std::size_t k = 0; k < 4 && trial % 4 == 1; ++k)
       codes[k < 2 ? k : k + 4] = code_of_letter(profile.consensus()[k % 2]);

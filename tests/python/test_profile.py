@@ -336,6 +336,17 @@ def test_e_values_count_the_hits_among_shuffled_proteins(data, proteome):
         assert level / 3 < sum(hit.e_value <= level for hit in hits) < level * 3
 
 
+@pytest.mark.parametrize(("alphabet", "positions"), [("ACGT", 45), (AMINO, 70)])
+def test_e_values_count_the_hits_among_random_sequences(alphabet, positions):
+    rng = np.random.default_rng(6)
+    model = mk.fit_profile([random_letters(rng, positions, alphabet)]).model
+    background = np.exp(-np.array(model.to_hmmer().splitlines()[-3].split(), float))
+    letters = np.frombuffer(alphabet.encode(), np.uint8)
+    rows = rng.choice(letters, (12_000, 150), p=background / background.sum())
+    hits = model.search([row.tobytes().decode() for row in rows], e_value=100, strand="plus")
+    assert 60 < len(hits) < 150
+
+
 def test_the_filter_loses_no_significant_hit(data):
     model = mk.load(data / "proteome/PF02826.hmm")
     table = read_scores(data / "proteome/PF02826.tbl", column=4)
