@@ -6,9 +6,9 @@ MARKOVKIT_BUILD, by default `build`.
 
 import gzip
 import os
+import resource
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +22,17 @@ Command = list[str | Path]
 
 
 def seconds(*commands: Command) -> list[float]:
-    """The best of three runs of each, taken in turns."""
+    """The least processor time in three runs of each, taken in turns."""
     times = np.zeros((3, len(commands)))
     for run, k in np.ndindex(times.shape):
-        started = time.perf_counter()
+        started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run(commands[k], check=True, stdout=subprocess.DEVNULL)
-        times[run, k] = time.perf_counter() - started
+        times[run, k] = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - started
     return list(times.min(axis=0))
 
 
 def compare_times(once: Path, fifty: Path) -> None:
-    """Whole runs of the two programs. With `--cpu 2` HMMER has a third thread that reads."""
+    """Whole runs of the two programs, on one thread."""
     cases: list[tuple[str, Path, Command, Command]] = [
         ("default, 2,100 proteins", once, [], []),
         ("default, 105,000 proteins", fifty, [], []),
@@ -40,13 +40,11 @@ def compare_times(once: Path, fifty: Path) -> None:
         ("the same, all reported", once, ["--no-filter", "-E", "1e9"], ["--max", "-E", "1e9"]),
     ]
     for name, database, own, peer in cases:
-        for threads, workers in (("1", "0"), ("2", "2")):
-            ours, theirs = seconds(
-                [PROGRAM, "search", FAMILY, database, "--threads", threads, *own],
-                ["hmmsearch", "--noali", "--cpu", workers, *peer, FAMILY, database],
-            )
-            times = f"{ours:6.3f} s, hmmsearch {theirs:6.3f} s: {theirs / ours:4.1f}x"
-            print(f"{name:28} threads {threads}: {times}")
+        ours, theirs = seconds(
+            [PROGRAM, "search", FAMILY, database, "--threads", "1", *own],
+            ["hmmsearch", "--noali", "--cpu", "0", *peer, FAMILY, database],
+        )
+        print(f"{name:28} {ours:6.3f} s, hmmsearch {theirs:6.3f} s: {theirs / ours:4.1f}x")
 
 
 def compare_genome(folder: Path) -> None:

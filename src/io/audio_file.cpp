@@ -1,16 +1,13 @@
-// The only code that uses libsndfile and libsamplerate, which a build may lack.
+// The only code that uses libsndfile, which a build may lack.
 
 #include "io/audio_file.hpp"
 
 #ifdef MARKOVKIT_AUDIO
-#include <samplerate.h>
 #include <sndfile.h>
 #endif
 
 #include <algorithm>
 #include <array>
-
-#include <cmath>
 #include <cstdlib>
 #include <fstream>
 #include <memory>
@@ -25,9 +22,9 @@
 #include "core/fail.hpp"
 #include "core/huge_pages.hpp"
 #include "core/limits.hpp"
-#include "core/memory.hpp"
 #include "core/workers.hpp"
 #include "io/cell.hpp"
+#include "io/mp3_frames.hpp"
 #include "tasks/speech.hpp"
 
 namespace markovkit {
@@ -45,7 +42,7 @@ bool has_audio_extension(const std::filesystem::path& path) {
 
 namespace {
 
-/// The values that one call of a library takes.
+/// The values that one call of the library takes.
 constexpr std::size_t audio_block = 1U << 14U;
 /// SF_FORMAT_MPEG, which releases before 1.1 lack.
 constexpr int mpeg_container = 0x230000;
@@ -92,15 +89,15 @@ class SoundFile {
       if (is_directory(status)) fail("{}: this is a folder, not an audio file", name_);
       piped_ = !is_regular_file(status);
     }
-    const std::uintmax_t bytes = piped_ ? 0 : std::filesystem::file_size(path, error);
-    if (!piped_ && bytes == 0) fail("{}: the file is empty (0 bytes)", name_);
+    bytes_ = piped_ ? 0 : std::filesystem::file_size(path, error);
+    if (!piped_ && bytes_ == 0) fail("{}: the file is empty (0 bytes)", name_);
     // libsndfile keeps the reason for a failure to open in a global.
     static std::mutex opening;
     const std::scoped_lock lock(opening);
     file_.reset(sf_open(path.c_str(), SFM_READ, &info_));
     if (!file_) {
       fail("{}: cannot read the audio header{}: {}", name_,
-           piped_ ? "" : fmt::format(" in its {} bytes", bytes), sf_strerror(nullptr));
+           piped_ ? "" : fmt::format(" in its {} bytes", bytes_), sf_strerror(nullptr));
     }
     detail::speech::check_rate(sample_rate(), name_);
   }
@@ -113,19 +110,17 @@ class SoundFile {
     const std::ptrdiff_t channels = info_.channels;
     const sf_count_t frames = std::clamp<sf_count_t>(info_.frames, 1, audio_block / channels);
     std::vector<float> block(frames * channels);
-    const std::size_t stored = piped_ ? 0 : std::filesystem::file_size(name_);
+    detail::reserve_large(audio.samples, std::min<std::uintmax_t>(info_.frames, bytes_));
     detail::Workers workers(control,
                             static_cast<std::size_t>(std::max<sf_count_t>(info_.frames, 1)));
     while (const sf_count_t count = sf_readf_float(file_.get(), block.data(), frames)) {
-      const std::size_t before = audio.samples.size();
-      if (!piped_) detail::check_expansion(name_, before + count, stored);
+      if (!piped_) detail::check_expansion(name_, audio.samples.size() + count, bytes_);
       detail::make_room(audio.samples, count);
-      audio.samples.resize(before + count);
-      for (std::ptrdiff_t k = 0; k < count; ++k) {
+      for (std::ptrdiff_t k = 0; k < count && channels > 1; ++k) {
         const float* frame = &block[k * channels];
-        audio.samples[before + k] =
-            std::accumulate(frame, frame + channels, 0.0F) / static_cast<float>(channels);
+        block[k] = std::accumulate(frame, frame + channels, 0.0F) / static_cast<float>(channels);
       }
+      audio.samples.insert(audio.samples.end(), block.begin(), block.begin() + count);
       if (sf_error(file_.get()) != SF_ERR_NO_ERROR) break;
       workers.advance(count);
     }
@@ -145,6 +140,7 @@ class SoundFile {
     std::array<char, 4096> log = {};
     sf_command(file_.get(), SFC_GET_LOG_INFO, log.data(), log.size() - 1);
     std::string lack = logged_lack(log.data());
+    if (!piped_ && container() == mpeg_container) lack = detail::mp3_lack(name_);
     // An MP3 file's length is an estimate, and a pipe has only the one that a WAV header declares.
     const auto declared = logged_size(log.data(), {"data :"});
     const bool exact =
@@ -184,6 +180,7 @@ class SoundFile {
 
   std::string name_;
   bool piped_;
+  std::uintmax_t bytes_ = 0;
   SF_INFO info_ = {};
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file_ = {nullptr, sf_close};
 };
@@ -202,47 +199,14 @@ Audio read_audio(const std::filesystem::path& path, const Control& control) {
   return SoundFile(path).read(control);
 }
 
-Audio resample(const Audio& audio, std::size_t sample_rate, const Control& control) {
-  detail::speech::check_audio(audio);
-  detail::speech::check_rate(sample_rate, "sample_rate");
-  if (sample_rate == audio.sample_rate) return audio;
-  const double ratio = static_cast<double>(sample_rate) / static_cast<double>(audio.sample_rate);
-  const auto length = std::max(std::lround(ratio * static_cast<double>(audio.samples.size())), 1L);
-  int error = 0;
-  const std::unique_ptr<SRC_STATE, SRC_STATE* (*)(SRC_STATE*)> converter(
-      src_new(SRC_SINC_MEDIUM_QUALITY, 1, &error), src_delete);
-  detail::require_memory(length * sizeof(float));
-  Audio converted = {std::vector<float>(length), sample_rate, audio.name};
-  detail::Workers workers(control, converted.samples.size());
-  for (long used = 0, made = 0; error == 0 && made < length;) {
-    SRC_DATA data = {};
-    data.data_in = audio.samples.data() + used;
-    data.input_frames = std::ssize(audio.samples) - used;
-    data.data_out = converted.samples.data() + made;
-    data.output_frames = std::min<long>(length - made, audio_block);
-    data.end_of_input = 1;
-    data.src_ratio = ratio;
-    error = src_process(converter.get(), &data);
-    if (data.output_frames_gen == 0) break;
-    used += data.input_frames_used;
-    made += data.output_frames_gen;
-    workers.advance(data.output_frames_gen);
-  }
-  if (error != 0) {
-    fail("{}: cannot convert from {} to {} samples a second: {}", audio.name, audio.sample_rate,
-         sample_rate, src_strerror(error));
-  }
-  return converted;
-}
-
 #else
 
 namespace {
 
 [[noreturn]] void refuse_audio(const std::string& name) {
   fail(
-      "{}: this build cannot read audio files or convert sample rates; install libsndfile and "
-      "libsamplerate with their headers, and build markovkit again",
+      "{}: this build cannot read audio files; install libsndfile with its header, and build "
+      "markovkit again",
       name);
 }
 
@@ -258,11 +222,6 @@ std::size_t detail::sample_rate_of(const std::filesystem::path& path) {
 
 Audio read_audio(const std::filesystem::path& path, const Control& /*control*/) {
   refuse_audio(path.string());
-}
-
-Audio resample(const Audio& audio, std::size_t sample_rate, const Control& /*control*/) {
-  if (sample_rate != audio.sample_rate) refuse_audio(audio.name);
-  return audio;
 }
 
 #endif

@@ -3,8 +3,10 @@
 #include "tasks/speech.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+#include <cstdint>
 #include <numbers>
 #include <numeric>
 
@@ -13,7 +15,7 @@
 #include "core/numbers.hpp"
 #include "core/workers.hpp"
 #include "kernels/lags.hpp"
-#include "numeric/spectrum.hpp"
+#include "kernels/sound.hpp"
 
 namespace markovkit {
 namespace detail::speech {
@@ -52,10 +54,16 @@ class MelBands {
     }
   }
 
-  void apply(std::span<const double> powers, std::span<double> out) const {
+  /// The powers have a frame in each of `max_lanes` columns, and `out` a row for each of the first.
+  void apply(const Array<double>& powers, std::span<double> out) const {
     for (std::size_t k = 0; k < bands_.size(); ++k) {
-      const auto& [first, weights] = bands_[k];
-      out[k] = std::inner_product(weights.begin(), weights.end(), powers.begin() + first, 0.0);
+      std::array<double, max_lanes> sums = {};
+      const double* bin = powers.data() + bands_[k].first * max_lanes;
+      for (const double weight : bands_[k].weights) {
+        for (double& sum : sums) sum += weight * *bin++;
+      }
+      for (std::size_t lane = 0; lane * bands_.size() < out.size(); ++lane)
+        out[lane * bands_.size() + k] = sums[lane];
     }
   }
 
@@ -67,6 +75,38 @@ class MelBands {
   std::vector<Band> bands_;
 };
 
+/// Transforms `max_lanes` frames at a time.
+class PowerSpectra {
+ public:
+  explicit PowerSpectra(std::size_t size)
+      : frames_(Array<double>::filled({size, max_lanes}, 0)),
+        powers_(Array<double>::uninitialized({size / 2 + 1, max_lanes})),
+        reversed_(size / 2) {
+    for (std::size_t k = 0; k <= size / 2; ++k) {
+      const double angle =
+          -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(size);
+      turns_.insert(turns_.end(), {std::cos(angle), std::sin(angle)});
+    }
+    for (std::size_t k = 1; k < reversed_.size(); ++k)
+      reversed_[k] = static_cast<std::uint32_t>(reversed_[k / 2] / 2 + k % 2 * (size / 4));
+  }
+
+  /// A frame's samples are `max_lanes` apart. Those that are not written are zero.
+  double* frame(std::size_t lane) { return frames_.data() + lane; }
+  const Array<double>& transform() {
+    kernels::sound().power_spectra({frames_.shape()[0], turns_.data(), reversed_.data()},
+                                   frames_.data(), powers_.data());
+    std::ranges::fill(frames_, 0.0);
+    return powers_;
+  }
+
+ private:
+  Array<double> frames_;
+  Array<double> powers_;
+  std::vector<double> turns_;
+  std::vector<std::uint32_t> reversed_;
+};
+
 std::vector<double> hamming_window(std::size_t size) {
   std::vector<double> window(size);
   const double turn = 2 * std::numbers::pi / static_cast<double>(size - 1);
@@ -76,9 +116,9 @@ std::vector<double> hamming_window(std::size_t size) {
 }
 
 /// The samples from `first` on, without their mean, emphasised and tapered. The recording's first
-/// and last sample stand for those beyond it.
+/// and last sample stand for those beyond it. `frame` is room to work in.
 void cut_frame(std::span<const float> samples, std::ptrdiff_t first, std::span<const double> window,
-               std::span<double> frame) {
+               std::span<double> frame, double* out) {
   const std::ptrdiff_t size = std::ssize(window);
   const std::ptrdiff_t last = std::ssize(samples) - 1;
   if (first >= 0 && first + size <= last) {
@@ -91,7 +131,7 @@ void cut_frame(std::span<const float> samples, std::ptrdiff_t first, std::span<c
   double before = frame[0] - mean;
   for (std::ptrdiff_t k = 0; k < size; ++k) {
     const double now = frame[k] - mean;
-    frame[k] = window[k] * (now - emphasis * before);
+    out[k * max_lanes] = window[k] * (now - emphasis * before);
     before = now;
   }
 }
@@ -153,22 +193,26 @@ Spectrogram::Spectrogram(const Audio& audio, const SpeechFeatures& settings, con
   const std::ptrdiff_t hop = std::lround(settings.step * static_cast<double>(rate));
   const std::vector<double> window =
       hamming_window(std::lround(settings.window * static_cast<double>(rate)));
-  std::vector<double> frame(std::bit_ceil(window.size()));
-  PowerSpectrum spectrum(frame.size());
-  const MelBands mel(settings.filters, rate, frame.size());
+  std::vector<double> frame(window.size());
+  PowerSpectra spectra(std::bit_ceil(window.size()));
+  const MelBands mel(settings.filters, rate, std::bit_ceil(window.size()));
 
   hop_ = static_cast<double>(hop);
   rate_ = static_cast<double>(rate);
   powers_.resize(divide_up(samples.size(), hop));
   bands_ = Array<double>::uninitialized({powers_.size(), settings.filters});
   Workers workers(control, powers_.size());
-  for (std::ptrdiff_t t = 0; t < std::ssize(powers_); ++t) {
-    cut_frame(samples, t * hop + hop / 2 - std::ssize(window) / 2, window, frame);
-    const std::span<double> row = bands_.row(t);
-    mel.apply(spectrum(frame), row);
-    powers_[t] = std::reduce(row.begin(), row.end());
-    if (t % 256 == 255) workers.advance(256);
+  for (std::size_t first = 0; first < powers_.size(); first += max_lanes) {
+    const std::size_t count = std::min(max_lanes, powers_.size() - first);
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      const std::ptrdiff_t middle = static_cast<std::ptrdiff_t>(first + lane) * hop + hop / 2;
+      cut_frame(samples, middle - std::ssize(window) / 2, window, frame, spectra.frame(lane));
+    }
+    mel.apply(spectra.transform(), {bands_.row(first).data(), count * settings.filters});
+    workers.advance(count);
   }
+  for (std::size_t t = 0; t < powers_.size(); ++t)
+    powers_[t] = std::reduce(bands_.row(t).begin(), bands_.row(t).end());
 }
 
 std::vector<Stretch> Spectrogram::sounds() const {

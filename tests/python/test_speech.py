@@ -92,22 +92,51 @@ def test_a_bad_file_is_refused_with_its_name_and_the_place(put, content, message
         mk.read_audio(put(content))
 
 
+def mp3_frames(header, size, side, counted):
+    """Twelve silent frames of one channel, perhaps after one that counts them."""
+    count = header + bytes(side) + b"Info" + struct.pack(">II", 1, 12)
+    return [count.ljust(size, b"\0")] * counted + [header.ljust(size, b"\0")] * 12
+
+
+@pytest.mark.parametrize("counted", [False, True])
+@pytest.mark.parametrize(
+    ("header", "size", "side"),
+    [(b"\xff\xfb\x90\xc0", 417, 17), (b"\xff\xf3\x4a\xc0", 145, 9), (b"\xff\xe3\x28\xc0", 144, 9)],
+    ids=["44100", "16000", "8000"],
+)
+def test_an_mp3_file_that_was_cut_is_refused(put, header, size, side, counted):
+    whole = b"ID3\3\0\0\0\0\1\2" + bytes(130) + b"".join(mp3_frames(header, size, side, counted))
+    for tag in (b"", b"TAG" + bytes(125)):
+        assert len(mk.read_audio(put(whole + tag, "sound.mp3")).samples) > 10 * 576
+    for lost in [1, size - 2, 5 * size + 50] + [2 * size, 4 * size] * counted:
+        with pytest.raises(mk.InputError, match=r"sound\.mp3: the file is truncated .*frame"):
+            mk.read_audio(put(whole[:-lost], "sound.mp3"))
+
+
 @pytest.mark.parametrize("declared", [0xFFFFFFFF, 0x7FFFF000])
 def test_a_file_that_was_written_to_a_pipe_is_read_to_its_end(put, declared):
     assert len(mk.read_audio(put(wav(NOISE, declared=declared))).samples) == len(NOISE)
 
 
-@pytest.mark.parametrize(("given", "wanted"), [(44100, 8000), (8000, 16000), (11025, 8000)])
+@pytest.mark.parametrize(("given", "wanted"), [(44100, 8000), (8000, 16000), (11025, 8000), (22051, 8000), (8000, 8001)])
 def test_conversion_keeps_a_tone_in_phase_and_removes_one_that_would_alias(given, wanted):
     def tone(hertz, rate):
         return np.sin(2 * np.pi * hertz * np.arange(3 * rate) / rate)
 
-    sound = tone(3000, given) + (tone(5000, given) if given > wanted else 0)
+    sound = tone(3590, given) + (tone(4010, given) if given > wanted else 0)
     found = mk.Audio(sound, given).resample(wanted).samples
-    np.testing.assert_allclose(found[500:-500], tone(3000, wanted)[500:-500], atol=1e-3)
+    np.testing.assert_allclose(found[500:-500], tone(3590, wanted)[500:-500], atol=1e-4)
 
 
-@pytest.mark.parametrize("rate", [8000, 16000])
+@given(st.integers(1, 300), st.sampled_from([1000, 7999, 8000, 48_000]))
+def test_a_recording_is_converted_as_if_silence_lay_around_it(size, rate):
+    alone = mk.Audio(NOISE[:size], 12_000).resample(rate).samples
+    padded = mk.Audio(np.pad(NOISE[:size], (12_000, 2000)), 12_000).resample(rate).samples
+    assert len(alone) == max(int(size * rate / 12_000 + 0.5), 1)
+    np.testing.assert_allclose(alone, padded[rate : rate + len(alone)], atol=1e-6)
+
+
+@pytest.mark.parametrize("rate", [4000, 8000, 16000])
 def test_features_match_their_definition(rate):
     x = (NOISE * np.linspace(1, 0, len(NOISE)) ** 3).astype(np.float32).astype(float)
     hop, size = rate // 100, rate // 40
