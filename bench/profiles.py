@@ -101,7 +101,9 @@ def check_calibration(folder: Path, proteins: dict[str, str]) -> None:
     }
     for name, records in databases.items():
         database = folder / f"{name}.fa"
-        database.write_bytes(b"".join(b">%d\n%s\n" % (k, r.tobytes()) for k, r in enumerate(records)))
+        database.write_bytes(
+            b"".join(b">%d\n%s\n" % (k, r.tobytes()) for k, r in enumerate(records))
+        )
         for family in sorted(DATA.glob("*/*.sto")):
             if family.stem != "MADE1":
                 print(f"{name} {family.stem:11} {chance_hits(family, database)}")

@@ -98,7 +98,8 @@ Audio resample(const Audio& audio, std::size_t sample_rate, const Control& contr
   // The phases repeat after `up` outputs, which take `down` inputs.
   const std::size_t up = sample_rate / std::gcd(sample_rate, audio.sample_rate);
   const std::size_t down = audio.sample_rate / (sample_rate / up);
-  const std::size_t length = std::max<std::size_t>((audio.samples.size() * up + down / 2) / down, 1);
+  const std::size_t length =
+      std::max<std::size_t>((audio.samples.size() * up + down / 2) / down, 1);
   detail::require_memory(length * sizeof(float));
   Audio converted = {std::vector<float>(length), sample_rate, audio.name};
   speech::PhaseFilter filter(std::min(static_cast<double>(up) / static_cast<double>(down), 1.0));

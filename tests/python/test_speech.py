@@ -118,7 +118,9 @@ def test_a_file_that_was_written_to_a_pipe_is_read_to_its_end(put, declared):
     assert len(mk.read_audio(put(wav(NOISE, declared=declared))).samples) == len(NOISE)
 
 
-@pytest.mark.parametrize(("given", "wanted"), [(44100, 8000), (8000, 16000), (11025, 8000), (22051, 8000), (8000, 8001)])
+@pytest.mark.parametrize(
+    ("given", "wanted"), [(44100, 8000), (8000, 16000), (11025, 8000), (22051, 8000), (8000, 8001)]
+)
 def test_conversion_keeps_a_tone_in_phase_and_removes_one_that_would_alias(given, wanted):
     def tone(hertz, rate):
         return np.sin(2 * np.pi * hertz * np.arange(3 * rate) / rate)
