@@ -188,7 +188,7 @@ std::vector<Row> candidate_rows(const Fit<ARIMA>& fit) {
   return rows;
 }
 
-void bind_fit(nb::module_& module) {
+void bind_arima_fit(nb::module_& module) {
   using Own = Fit<ARIMA>;
   using State =
       std::tuple<ARIMA, nb::dict, std::optional<SavedData>, double, double, std::vector<Row>>;
@@ -326,7 +326,7 @@ void bind_arima(nb::module_& module) {
   def_properties(model);
   bind_model_file(model);
   bind_transform(model);
-  bind_fit(module);
+  bind_arima_fit(module);
   def_log_likelihood(model);
   def_forecasts(model);
   def_standard_errors(model);

@@ -86,9 +86,6 @@ void construct(nb::pointer_and_handle<CustomEmission> self, const Whole& columns
   CustomEmission base(nb::cast<std::string>(self.h.type().attr("__name__")), std::move(arrays),
                       std::move(parameters), to_count(columns, "columns"),
                       to_optional_count(states, "states").value_or(0));
-  // A script's globals hold a model, which holds this object, whose class holds the globals. Python
-  // cannot see that cycle, and nanobind would report it at exit.
-  nb::set_leak_warnings(false);
   new (static_cast<void*>(self.p)) PythonEmission(self.h, std::move(base));
 }
 

@@ -34,6 +34,9 @@ void check_signals_of_python_thread() {
 }
 
 void bind(nb::module_& module) {
+  // The notices list whatever is still alive at exit, which is no fault of ours or of the user when
+  // another library, such as PyTorch, has kept a module's globals. They are for `python -X dev`.
+  nb::set_leak_warnings(nb::cast<bool>(imported("sys", "flags").attr("dev_mode")));
   import_numpy();
   set_interrupt_check(check_signals_of_python_thread);
   nb::register_exception_translator(raise_input_error,

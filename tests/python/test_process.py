@@ -105,7 +105,7 @@ fit = model.fit(mk.Sequences([["a", None], "ab"]))
 repr(fit), model.sample(3), model.smooth(["a", "b"])
 print(*sorted({"pandas", "scipy"} & set(sys.modules)), end="")
 """
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    result = subprocess.run([sys.executable, "-Xdev", "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 

@@ -153,6 +153,13 @@ def test_one_wild_value_does_not_spoil_the_fit(place):
     assert mt.fit_recurrent(x, **BRIEF).model.log_likelihood(unseen) > clean - 0.1 * 500
 
 
+@pytest.mark.parametrize("symbols", ["cab", [7, 2, 5]])
+def test_declared_symbols_keep_their_order(symbols):
+    with pytest.warns(mk.FitWarning, match="not settled"):
+        fit = mt.fit_recurrent(list(symbols[:2]) * 20, symbols=symbols, max_iterations=0)
+    assert fit.model.symbols == list(symbols)
+
+
 def test_a_constant_series_is_fitted_with_a_warning():
     with pytest.warns(mk.FitWarning, match="column 0 is 5 in 100% of its rows"):
         model = mt.fit_transformer([5.0] * 30, **BRIEF).model

@@ -22,8 +22,8 @@ def _alphabet(data: _core.Rows, declared: Iterable[str | int] | None) -> list[in
     if declared is None:
         found: list[int | str] = data.codes()[1]
         return found
-    codes, symbols = _core.alphabet(declared)
-    return [symbols[code] for code in codes]
+    codes, symbols = _core.Rows(np.array(list(declared), object), None, [], []).codes()
+    return [symbols[int(code)] for code in codes[:, 0]]
 
 
 def _fit(
