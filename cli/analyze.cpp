@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "fit_command.hpp"
 #include "markovkit/chain_results.hpp"
 #include "markovkit/model_file.hpp"
 #include "model_command.hpp"
@@ -10,8 +11,6 @@
 
 namespace markovkit::cli {
 namespace {
-
-using Text = const std::string&;
 
 struct Analyzing {
   std::string model;
@@ -54,6 +53,8 @@ void add_test_options(const Command& command, const std::shared_ptr<Testing>& ar
                  [arguments](Text text) { arguments->options.order = parse_count(text, 0); });
   command.flag("--json", "Print JSON", [arguments] { arguments->json = true; });
   add_output_option(command, arguments->output);
+  add_weights_option(command, arguments->reading);
+  add_threads_option(command, arguments->options.control);
   add_data_arguments(command, arguments->data, arguments->reading);
   command.on_run([arguments, test] {
     Output out(arguments->output);
@@ -99,7 +100,7 @@ void add_test(const Command& program) {
   add_test_options(
       test.add_command("independence", "Whether symbols are independent, against a chain", first),
       arguments, [](const Sequences& data, const HomogeneityOptions& options) {
-        return test_independence(data, options.order);
+        return test_independence(data, options.order, options.control);
       });
   const Command command =
       test.add_command("homogeneity", "Whether the transitions stay the same over time", second);

@@ -10,16 +10,14 @@
 namespace markovkit::cli {
 namespace {
 
-using Text = const std::string&;
-
-constexpr const char* examples =
+constexpr const char* fit_arima_examples =
     R"(  markovkit fit arima lake.csv --columns level -o model.json
   markovkit fit arima lake.csv --columns level --order 2,0,0 --regressors year
   markovkit fit arima sales.csv --columns sales --order 0,1,1 --seasonal 0,1,1,12
   markovkit fit arima sales.csv --columns sales --period 12
   markovkit fit arima sunspots.csv --columns sunspots --method burg)";
 
-struct Arguments : FitArguments {
+struct FitARIMAArguments : FitArguments {
   ARIMAOptions options;
   std::optional<std::string> init;
 };
@@ -33,7 +31,7 @@ std::vector<std::size_t> parse_counts(Text text, const std::string& example) {
   return counts;
 }
 
-void add_order_options(const Command& command, ARIMAOptions& options) {
+void add_arima_options(const Command& command, ARIMAOptions& options) {
   command.option("--order", "P,D,Q", "AR terms, differences and MA terms (default: chosen)",
                  [&options](Text text) {
                    const auto counts = parse_counts(text, "1,0,1");
@@ -63,7 +61,7 @@ void add_order_options(const Command& command, ARIMAOptions& options) {
   command.needs("--seasonal-differences", "--period");
 }
 
-void run(Arguments arguments) {
+void run_fit_arima(FitARIMAArguments arguments) {
   std::optional<ARIMA> initial;
   if (arguments.init) initial = load<ARIMA>(*arguments.init);
   const DataLayout layout = initial ? data_layout(*initial) : DataLayout();
@@ -82,21 +80,19 @@ void run(Arguments arguments) {
 }  // namespace
 
 void add_fit_arima(const Command& fit) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<FitARIMAArguments>();
   const Command command =
-      fit.add_command("arima", "Fit an AR, MA, ARMA or seasonal ARIMA model", examples);
-  add_order_options(command, arguments->options);
-  command.list("--regressors", "A,B", "Columns on which the mean of the series depends",
-               [arguments](Text name) { arguments->reading.regressors.push_back(name); });
-  command.option("--weights", "COLUMN", "How much each sequence counts",
-                 [arguments](Text name) { arguments->reading.weights = name; });
+      fit.add_command("arima", "Fit an AR, MA, ARMA or seasonal ARIMA model", fit_arima_examples);
+  add_arima_options(command, arguments->options);
+  add_regressors_option(command, arguments->reading);
+  add_weights_option(command, arguments->reading);
   command.option("--init", "MODEL", "Train from exactly this model's parameters",
                  [arguments](Text text) { arguments->init = text; });
   add_search_options(command, arguments->options);
   command.excludes("--init", {"--order", "--seasonal", "--period", "--differences", "--max-order",
                               "--mean", "--no-mean", "--method", "--restarts", "--seed"});
   add_fit_arguments(command, *arguments);
-  command.on_run([arguments] { run(*arguments); });
+  command.on_run([arguments] { run_fit_arima(*arguments); });
 }
 
 void add_predict(const Command& program) {

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "emission_options.hpp"
 #include "fit_command.hpp"
 #include "markovkit/classifier_report.hpp"
 #include "markovkit/examples.hpp"
@@ -48,20 +49,16 @@ void run_fit_classifier(FitClassifierArguments arguments) {
   ProgressBar bar;
   ClassifierOptions& options = arguments.options;
   ReadOptions& reading = arguments.examples.reading = arguments.reading;
-  reading.emission =
-      options.symbols.empty() || options.emission ? options.emission : Family::categorical;
+  reading.emission = emission_to_read(options);
   reading.control = options.control = arguments.control;
   reading.control.poll = bar.stage("reading");
   const Examples examples = read_examples(arguments.data, arguments.examples);
   bar.clear();
   warn(examples.warnings);
   options.control.poll = bar.stage("training");
-  const Fit<Classifier> fit = fit_classifier(examples, options);
+  Fit<Classifier> fit = fit_classifier(examples, options);
   bar.clear();
-  if (arguments.output) out.write(to_json(fit.model));
-  out.commit();
-  arguments.present(arguments.json ? to_json(fit) : fit.summary());
-  warn(fit.warnings);
+  arguments.deliver(fit, out);
   draw_classes(arguments.report, fit, examples, arguments.control.threads);
 }
 

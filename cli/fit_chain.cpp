@@ -4,45 +4,43 @@
 #include "fit_command.hpp"
 #include "markovkit/chain_results.hpp"
 #include "options.hpp"
+#include "selecting.hpp"
 
 namespace markovkit::cli {
 namespace {
 
-using Text = const std::string&;
-
-constexpr const char* examples =
+constexpr const char* fit_chain_examples =
     R"(  markovkit fit chain rain.csv --columns wet --by year -o model.json
   markovkit fit chain genome.fa.gz --order 8 --smoothing dirichlet -o model.json
   markovkit fit chain rain.csv --columns wet --order 0-3 --criterion aic
   markovkit fit chain book.txt --text words --order 2 --smoothing kneser-ney --unknown UNK)";
 
-struct Arguments : FitArguments {
+struct FitChainArguments : FitArguments {
   ChainOptions options;
   OrderOptions selecting = {.orders = {}};
   bool criterion_given = false;
 };
 
-MarkovChain remembering(const MarkovChain& model, const Dataset& data, const ReadOptions& reading) {
-  return model.with_names(remembering_columns({}, data)).with_text(reading.text);
+/// Its summary goes on to the chosen order's.
+struct ChosenOrder : OrderSelection {
+  std::string summary() const { return OrderSelection::summary() + '\n' + best.summary(); }
+};
+
+void select(FitChainArguments& arguments) {
+  const auto work = [&](const FitInputs& in) {
+    arguments.options.control = in.control;
+    ChosenOrder found = {select_chain(in.data.sequences, arguments.selecting, arguments.options)};
+    found.best.model = found.best.model.with_text(arguments.reading.text);
+    found.best.warnings.clear();
+    return found;
+  };
+  run_choice(
+      arguments, work, [](ChosenOrder & found) -> auto& { return found.best.model; });
 }
 
-void select(const Arguments& arguments) {
-  Output out(arguments.output.value_or("-"));
-  const Dataset data = read_input(arguments.data, nullptr, arguments.reading);
-  OrderSelection selection = select_chain(data.sequences, arguments.selecting, arguments.options);
-  Fit<MarkovChain>& best = selection.best;
-  best.model = remembering(best.model, data, arguments.reading);
-  best.warnings.clear();
-  if (arguments.output) out.write(to_json(best.model));
-  out.commit();
-  arguments.present(arguments.json ? to_json(selection)
-                                   : selection.summary() + '\n' + best.summary());
-  warn(selection.warnings);
-}
-
-void run(Arguments arguments) {
+void run_fit_chain(FitChainArguments arguments) {
   arguments.reading.emission = Family::categorical;
-  arguments.options.control = arguments.control;
+
   std::vector<std::size_t>& orders = arguments.selecting.orders;
   if (arguments.criterion_given && orders.empty()) orders = OrderOptions{}.orders;
   if (arguments.criterion_given || orders.size() > 1) return select(arguments);
@@ -50,24 +48,17 @@ void run(Arguments arguments) {
   run_fit(arguments, [&](const FitInputs& in) {
     arguments.options.control = in.control;
     Fit<MarkovChain> fit = fit_chain(in.data.sequences, arguments.options);
-    fit.model = remembering(fit.model, in.data, arguments.reading);
+    fit.model = fit.model.with_text(arguments.reading.text);
     return fit;
   });
 }
 
-void add_order_options(const Command& command, Arguments& arguments) {
+void add_order_options(const Command& command, FitChainArguments& arguments) {
   OrderOptions& selecting = arguments.selecting;
   command.list("--order,--orders", "K",
                "How many symbols the next depends on (default: 1); of\n"
                "several, such as 0-3, the best is chosen",
-               [&selecting](Text text) {
-                 const std::size_t dash = text.find('-');
-                 const std::size_t first = parse_count(text.substr(0, dash), 0);
-                 selecting.orders.push_back(first);
-                 if (dash == std::string::npos) return;
-                 const std::size_t last = parse_count(text.substr(dash + 1), first, max_order);
-                 for (std::size_t order = first; order < last;) selecting.orders.push_back(++order);
-               });
+               [&selecting](Text text) { add_sizes(text, selecting.orders, 0, max_order); });
   command.option("--criterion", "NAME",
                  "Chooses the order: bic (the default), aic or\nlikelihood-ratio",
                  [&arguments](Text text) {
@@ -102,14 +93,14 @@ void add_estimate_options(const Command& command, ChainOptions& options) {
 }  // namespace
 
 void add_fit_chain(const Command& fit) {
-  const auto arguments = std::make_shared<Arguments>();
-  const Command command = fit.add_command("chain", "Fit a Markov chain of any order", examples);
+  const auto arguments = std::make_shared<FitChainArguments>();
+  const Command command =
+      fit.add_command("chain", "Fit a Markov chain of any order", fit_chain_examples);
   add_order_options(command, *arguments);
   add_estimate_options(command, arguments->options);
-  command.option("--weights", "COLUMN", "How much each sequence counts",
-                 [arguments](Text name) { arguments->reading.weights = name; });
+  add_weights_option(command, arguments->reading);
   add_fit_arguments(command, *arguments);
-  command.on_run([arguments] { run(*arguments); });
+  command.on_run([arguments] { run_fit_chain(*arguments); });
 }
 
 }  // namespace markovkit::cli

@@ -23,9 +23,26 @@ void FitArguments::draw(const ReportSubject& fit, const Dataset& dataset) const 
   out.commit();
 }
 
-void add_fit_arguments(const Command& command, FitArguments& arguments) {
-  command.option("-o,--output", "FILE", "Save the model file here",
+void add_fit_output(const Command& command, FitArguments& arguments,
+                    const std::string& output_help) {
+  command.option("-o,--output", "FILE", output_help,
                  [&arguments](const std::string& path) { arguments.output = path; });
+  command.flag("--json", "Print the summary as JSON", [&arguments] { arguments.json = true; });
+  add_threads_option(command, arguments.control);
+}
+
+void add_weights_option(const Command& command, ReadOptions& options) {
+  command.option("--weights", "COLUMN", "How much each sequence counts",
+                 [&options](const std::string& name) { options.weights = name; });
+}
+
+void add_regressors_option(const Command& command, ReadOptions& options) {
+  command.list("--regressors", "A,B", "Columns on which the mean of the observations depends",
+               [&options](const std::string& name) { options.regressors.push_back(name); });
+}
+
+void add_fit_arguments(const Command& command, FitArguments& arguments) {
+  add_fit_output(command, arguments);
   command.option("--report", "FILE", "Draw the fit and the data here, as HTML or SVG",
                  [&arguments](const std::string& path) {
                    if (path == "-")
@@ -33,8 +50,6 @@ void add_fit_arguments(const Command& command, FitArguments& arguments) {
                    arguments.report = path;
                    arguments.reading.keep_text = true;
                  });
-  command.flag("--json", "Print the summary as JSON", [&arguments] { arguments.json = true; });
-  add_threads_option(command, arguments.control);
   add_data_arguments(command, arguments.data, arguments.reading);
 }
 

@@ -18,6 +18,9 @@
 /// What every `fit KIND` shares: DATA and how to read it, -o, --report, --json and --threads.
 namespace markovkit::cli {
 
+/// An option's text.
+using Text = const std::string&;
+
 struct FitArguments {
   std::string data;
   std::optional<std::string> output;
@@ -33,11 +36,10 @@ struct FitArguments {
   /// Writes the report, if --report asks for one.
   void draw(const ReportSubject& fit, const Dataset& dataset) const;
 
-  /// Saves the model if -o asks for it, with the data's columns, and prints the summary.
-  template <class Model>
-  void finish(Fit<Model> fit, const Dataset& dataset, OutputFile& out) const {
-    fit.model = fit.model.with_names(remembering_columns(fit.model.names(), dataset));
-    if (output) out.write(to_json(fit.model));
+  /// Saves `model_text()` if -o asks for it, and prints the summary and the warnings.
+  template <class Model, class Text>
+  void deliver(Fit<Model>& fit, OutputFile& out, const Text& model_text) const {
+    if (output) out.write(model_text());
     out.commit();
     const std::vector<std::string> warnings = fit.warnings;
     // The summary would repeat them on the same screen.
@@ -45,16 +47,23 @@ struct FitArguments {
     present(json ? to_json(fit) : fit.summary());
     warn(warnings);
     fit.warnings = warnings;
-    draw(fit, dataset);
+  }
+  template <class Model>
+  void deliver(Fit<Model>& fit, OutputFile& out) const {
+    deliver(fit, out, [&] { return to_json(fit.model); });
   }
 };
 
+/// -o, --json and --threads. That is all for a fit whose data are no table.
+void add_fit_output(const Command& command, FitArguments& arguments,
+                    const std::string& output_help = "Save the model file here");
 void add_fit_arguments(const Command& command, FitArguments& arguments);
+void add_weights_option(const Command& command, ReadOptions& options);
+void add_regressors_option(const Command& command, ReadOptions& options);
 
 /// --restarts, --seed, --max-iterations and --tolerance, for members of those names.
 template <class Options>
 void add_search_options(const Command& command, Options& options) {
-  using Text = const std::string&;
   command.option("--restarts", "N", "Starting points to try (default: by the size of the problem)",
                  [&options](Text text) { options.restarts = parse_count(text); });
   command.option("--seed", "N",
@@ -77,18 +86,29 @@ struct FitInputs {
   const ProgressCallback& progress;
 };
 
-/// Reads the data, gets a Fit from `work(FitInputs)`, and finishes. `model` says how to read the
-/// data for an initial model, if there is one.
-template <class Work>
-void run_fit(const FitArguments& arguments, const Work& work, const DataLayout* model = nullptr) {
+/// Reads the data and calls `work(FitInputs)`, and then `finish(its result, data, output)`. `model`
+/// says how to read the data for an initial model, if there is one.
+template <class Work, class Finish>
+void run_on_data(const FitArguments& arguments, const DataLayout* model, const Work& work,
+                 const Finish& finish) {
   Output out(arguments.output.value_or("-"));
   const Dataset data = read_input(arguments.data, model, arguments.reading);
   ProgressBar bar;
   Control control = arguments.control;
   control.poll = bar.stage("starting");
-  auto fit = work(FitInputs{data, control, bar.iterations()});
+  auto result = work(FitInputs{data, control, bar.iterations()});
   bar.clear();
-  arguments.finish(std::move(fit), data, out);
+  finish(result, data, out);
+}
+
+/// For `work` that returns a Fit, whose model is to remember the data's columns.
+template <class Work>
+void run_fit(const FitArguments& arguments, const Work& work, const DataLayout* model = nullptr) {
+  run_on_data(arguments, model, work, [&](auto& fit, const Dataset& data, OutputFile& out) {
+    fit.model = fit.model.with_names(remembering_columns(fit.model.names(), data));
+    arguments.deliver(fit, out);
+    arguments.draw(fit, data);
+  });
 }
 
 }  // namespace markovkit::cli

@@ -1,3 +1,4 @@
+#include "fit_command.hpp"
 #include "markovkit/dna.hpp"
 #include "text_commands.hpp"
 
@@ -19,7 +20,7 @@ void run_fit_dna(FitDNAArguments arguments) {
   control.poll = bar.stage("counting");
   Fit<DNAModel> fit = fit_dna(data, intervals, arguments.options);
   bar.clear();
-  deliver(arguments, std::move(fit), out);
+  arguments.deliver(fit, out);
 }
 
 }  // namespace

@@ -10,19 +10,19 @@
 namespace markovkit::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* fit_hmm_examples =
     R"(  markovkit fit hmm quakes.csv --columns count --states 3 --emission poisson -o model.json
   markovkit fit hmm tracks.csv --columns x,y --by animal --states 2 --covariance diagonal
   markovkit fit hmm casino.csv --columns roll --emission categorical --labels die
   markovkit fit hmm genome.fa.gz --states 2 --json
   markovkit fit hmm quakes.csv --init guess.json --method baum-welch --max-iterations 30)";
 
-struct Arguments : Fitting {
+struct FitHMMArguments : Fitting {
   std::optional<std::string> init;
 };
 
-Fit<HMM> train(const Sequences& data, const std::optional<HMM>& initial,
-               const HMMOptions& options) {
+Fit<HMM> train_hmm(const Sequences& data, const std::optional<HMM>& initial,
+                   const HMMOptions& options) {
   if (!initial) return fit_hmm(data, options);
   TrainOptions training = train_options(options);
   training.start = options.start;
@@ -35,7 +35,7 @@ HMM load_initial(const std::string& path) {
   return mixture != nullptr ? mixture->to_hmm() : model.as<HMM>();
 }
 
-void run(Arguments arguments) {
+void run_fit_hmm(FitHMMArguments arguments) {
   const bool states_told = arguments.options.states > 0 || arguments.reading.labels ||
                            !arguments.options.state_names.empty() ||
                            !std::holds_alternative<TopologyKind>(arguments.options.topology);
@@ -49,7 +49,7 @@ void run(Arguments arguments) {
   run_fit(
       arguments,
       [&](const FitInputs& in) {
-        return train(in.data.sequences, initial, arguments.options_for(in));
+        return train_hmm(in.data.sequences, initial, arguments.options_for(in));
       },
       initial ? &layout : nullptr);
 }
@@ -57,8 +57,8 @@ void run(Arguments arguments) {
 }  // namespace
 
 void add_fit_hmm(const Command& fit) {
-  const auto arguments = std::make_shared<Arguments>();
-  const Command command = fit.add_command("hmm", "Fit a hidden Markov model", examples);
+  const auto arguments = std::make_shared<FitHMMArguments>();
+  const Command command = fit.add_command("hmm", "Fit a hidden Markov model", fit_hmm_examples);
   using Text = const std::string&;
   command.option("--states", "N", "The number of hidden states", [arguments](Text text) {
     arguments->options.states = parse_count(text, 1, max_states);
@@ -69,7 +69,7 @@ void add_fit_hmm(const Command& fit) {
   command.excludes(
       "--init", {"--states", "--emission", "--covariance", "--components", "--trials", "--symbols",
                  "--state-names", "--topology", "--end", "--restarts", "--seed"});
-  command.on_run([arguments] { run(*arguments); });
+  command.on_run([arguments] { run_fit_hmm(*arguments); });
 }
 
 }  // namespace markovkit::cli

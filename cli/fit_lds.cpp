@@ -7,19 +7,17 @@
 namespace markovkit::cli {
 namespace {
 
-constexpr const char* examples =
+constexpr const char* fit_lds_examples =
     R"(  markovkit fit lds nile.csv --columns flow --structure local-level -o model.json
   markovkit fit lds sensors.csv --columns a,b,c --by run --dimensions 2 --covariates voltage
   markovkit fit lds track.csv --init guess.json --fixed transition --fixed observation)";
 
-using Text = const std::string&;
-
-struct Arguments : FitArguments {
+struct FitLDSArguments : FitArguments {
   LDSOptions options;
   std::optional<std::string> init;
 };
 
-void run(Arguments arguments) {
+void run_fit_lds(FitLDSArguments arguments) {
   LDSOptions& options = arguments.options;
   if (!arguments.init && !options.dimensions && !options.structure)
     throw UsageError("give --dimensions, --structure, or a model with --init");
@@ -40,7 +38,7 @@ void run(Arguments arguments) {
   run_fit(arguments, work, initial ? &layout : nullptr);
 }
 
-void add_model_options(const Command& command, Arguments& arguments) {
+void add_lds_options(const Command& command, FitLDSArguments& arguments) {
   LDSOptions& options = arguments.options;
   command.option("--dimensions", "N", "The number of states of a general model",
                  [&options](Text text) { options.dimensions = parse_count(text); });
@@ -62,20 +60,19 @@ void add_model_options(const Command& command, Arguments& arguments) {
 }  // namespace
 
 void add_fit_lds(const Command& fit) {
-  const auto arguments = std::make_shared<Arguments>();
-  const Command command = fit.add_command("lds", "Fit a linear dynamical system", examples);
+  const auto arguments = std::make_shared<FitLDSArguments>();
+  const Command command = fit.add_command("lds", "Fit a linear dynamical system", fit_lds_examples);
   add_fit_arguments(command, *arguments);
-  add_model_options(command.under("The model"), *arguments);
+  add_lds_options(command.under("The model"), *arguments);
   const Command training = command.under("Training");
   add_search_options(training, arguments->options);
   training.option("--method", "NAME", "auto, em for the textbook's steps, or direct",
                   [arguments](Text text) { arguments->options.method = parse_lds_method(text); });
-  training.option("--weights", "COLUMN", "How much each sequence counts",
-                  [arguments](Text text) { arguments->reading.weights = text; });
+  add_weights_option(training, arguments->reading);
   command.excludes("--init",
                    {"--dimensions", "--structure", "--covariance", "--restarts", "--seed"});
   command.excludes("--dimensions", {"--structure"});
-  command.on_run([arguments] { run(*arguments); });
+  command.on_run([arguments] { run_fit_lds(*arguments); });
 }
 
 }  // namespace markovkit::cli

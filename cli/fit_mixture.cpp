@@ -84,7 +84,7 @@ void add_fit_mixture(const Command& fit) {
   add_emission_options(model, options);
   model.option("--subcomponents", "K", "In each component of a gaussian-mixture (default: 2)",
                [&options](Text text) { options.subcomponents = parse_count(text); });
-  add_input_options(model, arguments->reading);
+  add_regressors_option(model, arguments->reading);
 
   const Command training = command.under("Training");
   add_search_options(training, options);

@@ -82,8 +82,11 @@ void add_fitting_options(const Command& command, Fitting& fitting) {
   add_model_options(command.under("The model"), fitting.options);
   add_input_options(command.under("The model"), fitting.reading);
   add_training_options(command.under("Training"), fitting);
-  add_rule_options(command.under("Constraints and priors"), fitting.options.constraints,
-                   fitting.options.priors);
+  const Command rules = command.under("Constraints and priors");
+  Priors& priors = fitting.options.priors;
+  add_rule_options(rules, fitting.options.constraints, priors);
+  rules.option("--sticky", "COUNT", "Extra counts for each state's move to itself",
+               [&priors](const std::string& text) { priors.sticky = parse_amount(text); });
 }
 
 }  // namespace markovkit::cli

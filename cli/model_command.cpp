@@ -9,7 +9,7 @@
 namespace markovkit::cli {
 namespace {
 
-struct Arguments {
+struct ModelCommandArguments {
   std::string model;
   std::string data;
   std::string output = "-";
@@ -31,7 +31,7 @@ Dataset read_labelled(const std::string& path, const AnyModel& model, const Read
 
 void on_model_and_data(const Command& command, std::string stage, ReadOptions reading,
                        std::function<void(const Inputs&, OutputFile&)> write) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ModelCommandArguments>();
   arguments->reading = std::move(reading);
   add_model_argument(command, arguments->model);
   add_output_option(command, arguments->output);

@@ -23,10 +23,11 @@ struct SearchArguments {
 
 void run_fit_profile(const FitProfileArguments& arguments) {
   Output out(arguments.output.value_or("-"));
-  const Fit<Profile> fit = fit_profile(read_alignment(arguments.data), arguments.options);
-  if (arguments.output) out.write(profile_text(fit.model, *arguments.output));
-  out.commit();
-  arguments.present(arguments.json ? to_json(fit) : fit.summary());
+  FitProfileOptions options = arguments.options;
+  options.control = arguments.control;
+  Fit<Profile> fit = fit_profile(read_alignment(arguments.data), options);
+  arguments.deliver(fit, out,
+                    [&] { return profile_text(fit.model, arguments.output.value_or("")); });
 }
 
 void run_search(const SearchArguments& arguments) {
@@ -77,9 +78,7 @@ void add_fit_profile(const Command& fit) {
                       "  markovkit fit profile globins.sto -o globins.hmm");
   command.argument("ALIGNMENT", "Stockholm or aligned FASTA, gzipped or not; - is standard input",
                    arguments->data);
-  command.option("-o,--output", "FILE", "Save the profile here; as HMMER3 text if it ends in .hmm",
-                 [arguments](Text path) { arguments->output = path; });
-  command.flag("--json", "Print the summary as JSON", [arguments] { arguments->json = true; });
+  add_fit_output(command, *arguments, "Save the profile here; as HMMER3 text if it ends in .hmm");
   command.option("--name", "NAME", "The profile's name (default: the alignment's, or its file's)",
                  [&options](Text text) { options.name = text; });
   command.option("--alphabet", "NAME", "protein, dna or rna (default: by the letters)",
@@ -97,7 +96,6 @@ void add_fit_profile(const Command& fit) {
                  [&options](Text text) { options.effective_sequences = parse_above_zero(text); });
   command.option("--seed", "N", fmt::format("Seeds the calibration (default: {})", options.seed),
                  [&options](Text text) { options.seed = parse_count(text, 0); });
-  add_threads_option(command, options.control);
   command.on_run([arguments] { run_fit_profile(*arguments); });
 }
 

@@ -6,16 +6,16 @@
 namespace markovkit::cli {
 namespace {
 
-constexpr const char* examples = R"(  markovkit report model.json data.csv -o report.html
+constexpr const char* report_examples = R"(  markovkit report model.json data.csv -o report.html
   markovkit report model.json data.csv --trellis 2008-01-02 -o report.html
   markovkit report model.json data.csv --views series,probabilities -o figure.svg)";
 
-struct Arguments {
+struct ReportArguments {
   ReportOptions options;
   std::optional<std::string> trellis;
 };
 
-void run(Arguments arguments, const Inputs& in, OutputFile& out) {
+void run_report(ReportArguments arguments, const Inputs& in, OutputFile& out) {
   ReportOptions& options = arguments.options;
   options.control = in.control;
   if (arguments.trellis) options.trellis = find_row(in.data, *arguments.trellis);
@@ -26,10 +26,10 @@ void run(Arguments arguments, const Inputs& in, OutputFile& out) {
 
 void add_report(const Command& program) {
   using Text = const std::string&;
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReportArguments>();
   ReportOptions& options = arguments->options;
   const Command command =
-      program.add_command("report", "Draw a model and its data, as HTML or SVG", examples);
+      program.add_command("report", "Draw a model and its data, as HTML or SVG", report_examples);
   command.list("--views", "A,B",
                "Only these of series, probabilities, states, trellis, diagram,\n"
                "matrix, densities, scatter, forecast, residuals, qq,\n"
@@ -45,8 +45,9 @@ void add_report(const Command& program) {
                  [&options](Text text) { options.trellis_steps = parse_count(text); });
   command.option("--steps", "N", "How far to forecast (default: 5 to 24, by the data)",
                  [&options](Text text) { options.steps = parse_count(text); });
-  on_model_and_data(command, "drawing", {.keep_text = true},
-                    [arguments](const Inputs& in, OutputFile& out) { run(*arguments, in, out); });
+  on_model_and_data(
+      command, "drawing", {.keep_text = true},
+      [arguments](const Inputs& in, OutputFile& out) { run_report(*arguments, in, out); });
 }
 
 }  // namespace markovkit::cli

@@ -5,16 +5,16 @@
 namespace markovkit::cli {
 namespace {
 
-constexpr const char* examples = R"(  markovkit residuals model.json data.csv --checks
+constexpr const char* residuals_examples = R"(  markovkit residuals model.json data.csv --checks
   markovkit residuals model.json quakes.csv --kind ordinary -o residuals.csv)";
 
-struct Arguments {
+struct ResidualsArguments {
   ResidualOptions options;
   bool checks = false;
   bool json = false;
 };
 
-void run(Arguments arguments, const Inputs& in, OutputFile& out) {
+void run_residuals(ResidualsArguments arguments, const Inputs& in, OutputFile& out) {
   arguments.options.control = in.control;
   const Residuals found = residuals(in.model, in.data.sequences, arguments.options);
   if (arguments.json) {
@@ -30,10 +30,10 @@ void run(Arguments arguments, const Inputs& in, OutputFile& out) {
 
 void add_residuals(const Command& program) {
   using Text = const std::string&;
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ResidualsArguments>();
   ResidualOptions& options = arguments->options;
   const Command command = program.add_command(
-      "residuals", "Print pseudo-residuals, or check a model by them", examples);
+      "residuals", "Print pseudo-residuals, or check a model by them", residuals_examples);
   command.flag("--checks", "Print only the normality and autocorrelation checks",
                [arguments] { arguments->checks = true; });
   command.option(
@@ -47,8 +47,9 @@ void add_residuals(const Command& program) {
   command.option("--lags", "N", "The lags that are checked (default: up to 10)",
                  [&options](Text text) { options.lags = parse_count(text); });
   command.flag("--json", "Print JSON", [arguments] { arguments->json = true; });
-  on_model_and_data(command, "checking", {.keep_text = true},
-                    [arguments](const Inputs& in, OutputFile& out) { run(*arguments, in, out); });
+  on_model_and_data(
+      command, "checking", {.keep_text = true},
+      [arguments](const Inputs& in, OutputFile& out) { run_residuals(*arguments, in, out); });
 }
 
 }  // namespace markovkit::cli

@@ -8,7 +8,7 @@
 namespace markovkit::cli {
 namespace {
 
-struct Arguments {
+struct SampleArguments {
   std::string model;
   std::string output = "-";
   std::string inputs;
@@ -16,7 +16,7 @@ struct Arguments {
   SampleOptions options;
 };
 
-void run(Arguments arguments) {
+void run_sample(SampleArguments arguments) {
   SampleOptions& options = arguments.options;
   if (options.length == 0 && arguments.inputs.empty()) throw UsageError("--length is required");
   Output out(arguments.output);
@@ -40,7 +40,7 @@ void run(Arguments arguments) {
 }  // namespace
 
 void add_sample(const Command& program) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SampleArguments>();
   const Command command =
       program.add_command("sample", "Draw a sequence and its states from a model, as CSV",
                           "  markovkit sample model.json --length 1000 --seed 1 -o draw.csv");
@@ -57,7 +57,7 @@ void add_sample(const Command& program) {
   add_format_options(command, arguments->reading);
   add_output_option(command, arguments->output);
   add_threads_option(command, arguments->options.control);
-  command.on_run([arguments] { run(*arguments); });
+  command.on_run([arguments] { run_sample(*arguments); });
 }
 
 }  // namespace markovkit::cli

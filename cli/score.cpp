@@ -1,16 +1,17 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "markovkit/any_model.hpp"
+#include "model_command.hpp"
 #include "options.hpp"
 #include "output.hpp"
 
 namespace markovkit::cli {
 namespace {
 
-constexpr const char* examples = R"(  markovkit score model.json data.csv
+constexpr const char* score_examples = R"(  markovkit score model.json data.csv
   markovkit score model.json tracks.csv --by animal --per-sequence)";
 
-struct Arguments {
+struct ScoreArguments {
   std::string model;
   std::string data;
   std::string output = "-";
@@ -18,11 +19,10 @@ struct Arguments {
   ScoreOptions options;
 };
 
-void run(Arguments arguments) {
+void run_score(ScoreArguments arguments) {
   Output out(arguments.output);
   const AnyModel model = load_any(arguments.model);
-  const DataLayout layout = data_layout(model);
-  const Dataset data = read_input(arguments.data, &layout, arguments.reading);
+  const Dataset data = read_labelled(arguments.data, model, arguments.reading);
   ProgressBar bar;
   arguments.options.control.poll = bar.stage("scoring");
   write_score(model, data.sequences, arguments.options, out);
@@ -33,9 +33,9 @@ void run(Arguments arguments) {
 }  // namespace
 
 void add_score(const Command& program) {
-  const auto arguments = std::make_shared<Arguments>();
-  const Command command =
-      program.add_command("score", "Print the log-likelihood of data under a model", examples);
+  const auto arguments = std::make_shared<ScoreArguments>();
+  const Command command = program.add_command(
+      "score", "Print the log-likelihood of data under a model", score_examples);
   add_model_argument(command, arguments->model);
   command.flag("--per-sequence", "Give each sequence's, as CSV",
                [arguments] { arguments->options.per_sequence = true; });
@@ -43,9 +43,10 @@ void add_score(const Command& program) {
   add_output_option(command, arguments->output);
   add_threads_option(command, arguments->options.control);
   add_device_options(command, arguments->options.control);
+  add_label_options(command, arguments->reading);
   add_input_options(command, arguments->reading);
   add_data_arguments(command, arguments->data, arguments->reading);
-  command.on_run([arguments] { run(*arguments); });
+  command.on_run([arguments] { run_score(*arguments); });
 }
 
 }  // namespace markovkit::cli

@@ -10,13 +10,13 @@ namespace {
 
 enum class Format { tables, json, dot, html };
 
-struct Arguments {
+struct ShowArguments {
   std::string model;
   std::string output = "-";
   Format format = Format::tables;
 };
 
-void run(const Arguments& arguments) {
+void run_show(const ShowArguments& arguments) {
   Output out(arguments.output);
   const AnyModel model = load_any(arguments.model);
   out.write(arguments.format == Format::json   ? to_json(model)
@@ -29,7 +29,7 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 void add_show(const Command& program) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ShowArguments>();
   const Command command = program.add_command("show", "Print a model's parameters as tables",
                                               "  markovkit show model.json\n  markovkit show "
                                               "model.json --format dot | dot -Tsvg > states.svg");
@@ -47,7 +47,7 @@ void add_show(const Command& program) {
                  });
   command.excludes("--json", {"--format"});
   add_output_option(command, arguments->output);
-  command.on_run([arguments] { run(*arguments); });
+  command.on_run([arguments] { run_show(*arguments); });
 }
 
 }  // namespace markovkit::cli

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "fit_command.hpp"
 #include "text_commands.hpp"
 
 namespace markovkit::cli {
@@ -28,7 +29,7 @@ void run_fit_tagger(const FitTaggerArguments& arguments) {
   control.poll = bar.stage("counting");
   Fit<Tagger> fit = fit_tagger(corpus, control);
   bar.clear();
-  deliver(arguments, std::move(fit), out);
+  arguments.deliver(fit, out);
 }
 
 void run_tag(TagArguments arguments) {

@@ -114,3 +114,23 @@ def test_bad_input_names_its_cause(program, put, chain):
 def test_measurements_taken_as_symbols_get_a_warning(program):
     result = program.run("fit", "chain", program.root / "examples/us_gdp.csv")
     assert "look like measurements" in result.stderr
+
+
+def test_the_choice_of_an_order_has_a_report(program, put):
+    put("d.csv", "wet\n" + "a\na\nb\n" * 40)
+    program.run("fit", "chain", "d.csv", "--order", "0-2", "--report", "r.html")
+    assert "Markov chain of order 2" in Path("r.html").read_text()
+
+
+def test_a_weight_of_two_is_two_copies_in_a_test(program, put):
+    def rows(name, weight):
+        return "".join(f"{name},{weight},{symbol}\n" for symbol in "aabbbabbbaaabbbb")
+
+    put("once.csv", "id,w,x\n" + rows("p", 2))
+    put("twice.csv", "id,w,x\n" + rows("p", 1) + rows("q", 1))
+    options = ("--columns", "x", "--by", "id", "--weights", "w", "--threads", 1)
+    once, twice = (
+        program.json("test", "independence", f, *options) for f in ("once.csv", "twice.csv")
+    )
+    assert once["statistic"] == pytest.approx(twice["statistic"])
+    assert once["statistic"] > 1

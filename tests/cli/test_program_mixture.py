@@ -49,4 +49,4 @@ def test_a_verb_or_kind_that_does_not_apply_is_named(program, put, model):
     put("gap.csv", "count\n1\nNA\n")
     assert float(program.rows("impute", "m.json", "gap.csv")[1]["count"]) == pytest.approx(3)
     assert "--components" in program.error("fit", "mixture", "d.csv", status=2)
-    assert "sticky" in program.error("fit", "mixture", "d.csv", "--components", 1, "--sticky", 2)
+    assert "sticky" in program.error("fit", "mixture", "d.csv", "--sticky", 2, status=2)
