@@ -16,7 +16,7 @@ const width::Area interfaces_area({
      [](width::Arguments files) -> width::Call {
        const mk::AnyModel model = mk::load_any(files[0]);
        if (files.size() == 1) return [=] { mk::report(model).html(); };
-       const mk::Dataset data = mk::read_data(files[1], mk::data_layout(model));
+       const mk::Dataset data = mk::read_data(files[1], model);
        return [=] { mk::report(model, data.sequences).html(); };
      }},
 });
