@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/interrupt.hpp"
 #include "core/numbers.hpp"
 #include "core/workers.hpp"
 
@@ -29,7 +30,9 @@ BlockScorer::BlockScorer(const Observations& observations, const Emission& emiss
 void BlockScorer::run(std::size_t first, std::size_t last, const BlockVisitor& visit) {
   const FlushToZero flush;
   std::size_t sequence = data().sequence_of(first);
+  std::size_t blocks = 0;
   for (std::size_t row = first, count = 0; row < last; row += count) {
+    if (++blocks % 32 == 0) heed_interrupts();
     while (data().offset(sequence + 1) <= row) ++sequence;
     count = rows_in_one_piece(sequence, row, std::min(row + stride(), last));
     visit(score(sequence, row, count));

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "emission/registry.hpp"
 #include "emission/states.hpp"
 #include "hmm/blocks.hpp"
@@ -152,8 +153,7 @@ std::vector<std::size_t> HMM::order_like(const HMM& reference) const {
     fail("the model has {} states, but the reference has {}", states(), reference.states());
   if (!read_alike(theirs, *emission_))
     fail("the model and the reference do not read the same data, so they cannot be aligned");
-  if (states() > most_states_to_match)
-    fail("models of up to {} states can be aligned, not {}", most_states_to_match, states());
+  detail::check_limit("the number of states to align", states(), most_states_to_match);
   Array<double> costs = divergences(theirs, *emission_);
   const Array<double> reverse = divergences(*emission_, theirs);
   for (std::size_t i = 0; i < states(); ++i) {

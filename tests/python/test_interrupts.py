@@ -48,13 +48,14 @@ def noise(*shape):
     "prepare",
     [
         lambda: (mk.MarkovChain(dense(600).transitions).mixing_rate,),
+        lambda: (dense(1000).aligned, dense(1000)),
         lambda: (mk.fit_lds, noise(3000, 300), 300),
         lambda: (mk.fit_chain, np.random.default_rng(0).integers(0, 30, 10**6), 60),
         lambda: (mk.fit_arima, noise(20_000), (100, 0, 100)),
         lambda: (mk.fit_switching, noise(5000), 2, 10),
         lambda: (dense(4).backtest, np.zeros(10**7)),
     ],
-    ids=["eigenvalues", "lds", "chain", "arima", "switching", "backtest"],
+    ids=["eigenvalues", "aligning", "lds", "chain", "arima", "switching", "backtest"],
 )
 def test_a_long_call_looks_for_signals_as_it_goes(prepare):
     call, *arguments = prepare()

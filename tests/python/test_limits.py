@@ -168,7 +168,7 @@ DERIVED = {
     "line_bytes": (lambda: mk.read_bed(packed(b"chr1", 65)), 1),
     "decompressed_bytes": (lambda: mk.load(packed(b"{", 10_000)), 1),
 }
-# These take seconds to reach, or have tests of their own below.
+# These have tests of their own below, but for loop_words, which takes too long to reach.
 OTHERS = {"replicate_estimates", "analysed_moves", "loop_words", "expansion"}
 
 
@@ -204,6 +204,12 @@ def test_a_smoothed_chain_of_many_symbols_is_not_analysed():
     chain = mk.fit_chain(np.arange(6000), pseudocount=1).model
     with pytest.raises(mk.InputError, match=f"the limit is {LIMITS['analysed_moves']}"):
         chain.stationary()
+
+
+def test_a_small_file_cannot_declare_any_number_of_columns():
+    text = (ROOT / "tests/saved/1/hmm-custom.json").read_text()
+    with pytest.raises(mk.InputError, match="columns of Logistic is 2147483648, and the limit"):
+        mk.from_json(text.replace('"columns": 1', f'"columns": {2**31}'))
 
 
 def test_a_long_title_is_refused_and_a_long_sequence_is_not():
