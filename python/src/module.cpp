@@ -1,4 +1,6 @@
 #include <exception>
+#include <new>
+#include <typeinfo>
 
 #include "answers.hpp"
 #include "arguments.hpp"
@@ -19,12 +21,15 @@
 namespace markovkit::python {
 namespace {
 
-void raise_input_error(const std::exception_ptr& thrown, void* python_class) {
+void raise_in_python(const std::exception_ptr& thrown, void* python_class) {
   try {
     std::rethrow_exception(thrown);
   } catch (const InputError& error) {
     // Messages may quote bytes of a file that are not UTF-8, which %s replaces.
     PyErr_Format(static_cast<PyObject*>(python_class), "%s", error.what());
+  } catch (const std::bad_alloc& error) {
+    if (typeid(error) != typeid(std::bad_alloc)) throw;
+    PyErr_SetString(PyExc_MemoryError, "not enough memory for a model or data of this size");
   }
 }
 
@@ -39,7 +44,7 @@ void bind(nb::module_& module) {
   nb::set_leak_warnings(nb::cast<bool>(imported("sys", "flags").attr("dev_mode")));
   import_numpy();
   set_interrupt_check(check_signals_of_python_thread);
-  nb::register_exception_translator(raise_input_error,
+  nb::register_exception_translator(raise_in_python,
                                     imported("markovkit._errors", "InputError").release().ptr());
   module.attr("version") = MARKOVKIT_VERSION;
 
