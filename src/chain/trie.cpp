@@ -1,14 +1,14 @@
 #include "chain/trie.hpp"
 
-#include <array>
 #include <cmath>
+#include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "markovkit/markov_chain.hpp"
-#include "transition/edges.hpp"
 
 namespace markovkit::detail {
 namespace {
@@ -24,16 +24,8 @@ void for_each_ending(const Runs& runs, std::size_t length, const Visit& visit) {
   }
 }
 
-/// Calls `add(code)` for each code of a sequence, between its boundaries if there are any.
-template <class Add>
-void for_each_padded(const CodeReader& reader, std::size_t sequence, std::size_t length,
-                     std::optional<Code> boundary, std::size_t order, const Add& add) {
-  for (std::size_t i = 0; i < order && boundary; ++i) add(*boundary);
-  reader.for_each(sequence, 0, length, [&](std::size_t step, Code code) {
-    heed_interrupts_at(step);
-    add(code);
-  });
-  if (boundary) add(*boundary);
+void check_strings(std::size_t count) {
+  if (count > 1U << 30U) fail("the chain has over 2^30 contexts and moves; choose a lower order");
 }
 
 Runs copied(const Sequences& data, const Alphabet& alphabet, std::size_t order, Workers& workers) {
@@ -49,12 +41,73 @@ Runs copied(const Sequences& data, const Alphabet& alphabet, std::size_t order, 
       if (end - begin > order && weight > 0) result.runs.push_back({begin, end, weight});
       begin = end;
     };
-    for_each_padded(reader, sequence, data.length(sequence), alphabet.boundary(), order, add);
+    for (std::size_t i = 0; i < order && alphabet.boundary(); ++i) add(*alphabet.boundary());
+    reader.for_each(sequence, 0, data.length(sequence), [&](std::size_t step, Code code) {
+      heed_interrupts_at(step);
+      add(code);
+    });
+    if (alphabet.boundary()) add(*alphabet.boundary());
     add(gap);
     workers.advance(0);
   }
   return result;
 }
+
+/// Counts moves in a table, whose cell is a move's codes as a number.
+class Tallier {
+ public:
+  static constexpr std::size_t block = 2048;
+
+  /// `highest` is the place value of a move's oldest code.
+  Tallier(double* counts, std::size_t base, std::size_t highest, std::size_t order)
+      : counts_(counts), base_(base), highest_(highest), order_(order) {}
+
+  void restart(double weight) {
+    weight_ = weight;
+    known_ = 0;
+  }
+  /// Where to put the next codes, which `take` then counts.
+  std::span<Code> room(std::size_t count) { return {codes_ + max_order, count}; }
+  void add(std::span<const Code> codes) {
+    std::ranges::copy(codes, room(codes.size()).begin());
+    take(codes.size());
+  }
+
+  void take(std::size_t count) {
+    const Code* end = codes_ + max_order + count;
+    const Code* first = codes_ + max_order - known_;
+    for (const Code* stop = nullptr; (stop = count_run(first, end)) != end;) first = stop + 1;
+    known_ = std::min<std::size_t>(end - first, order_);
+    std::memmove(codes_ + max_order - known_, end - known_, known_ * sizeof(Code));
+  }
+
+ private:
+  /// Counts up to the first gap, and returns where that is.
+  const Code* count_run(const Code* first, const Code* end) const {
+    const double weight = weight_;
+    const Code* at = first;
+    std::size_t context = 0;
+    for (; at != end && *at != gap && std::cmp_less(at - first, order_); ++at)
+      context = context * base_ + *at;
+    if (order_ == 1) {
+      for (; at != end && *at != gap; ++at) counts_[at[-1] * base_ + *at] += weight;
+      return at;
+    }
+    for (; at != end && *at != gap; ++at, ++first) {
+      const std::size_t cell = context * base_ + *at;
+      counts_[cell] += weight;
+      context = cell - highest_ * *first;
+    }
+    return at;
+  }
+
+  double* counts_;
+  std::size_t base_, highest_, order_;
+  double weight_ = 1;
+  /// How many codes without a gap, up to the order, lie just before the room.
+  std::size_t known_ = 0;
+  Code codes_[max_order + block];
+};
 
 [[noreturn]] void refuse_without_moves(const Sequences& data, std::size_t order) {
   std::size_t longest = 0;
@@ -82,22 +135,18 @@ std::vector<double> tally_moves(const Sequences& data, const Alphabet& alphabet,
   const std::size_t base = alphabet.size();
   const auto highest = static_cast<std::size_t>(std::llround(std::pow(base, order)));
   std::vector<double> counts(highest * base);
-  std::array<Code, 2 * max_order> latest = {};
-  for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
-    // The cell is the latest codes as a number, from which the oldest is taken as a new one comes.
-    std::size_t cell = 0;
-    std::size_t known = 0;
-    const double weight = weight_of(data, sequence);
-    const auto add = [&](Code code) {
-      if (code == gap) return void(cell = known = 0);
-      cell = cell * base + code;
-      latest[known % latest.size()] = code;
-      if (++known <= order) return;
-      counts[cell] += weight;
-      cell -= highest * latest[(known - order - 1) % latest.size()];
-    };
-    for_each_padded(reader, sequence, data.length(sequence), alphabet.boundary(), order, add);
-    workers.advance(0);
+  Tallier tallier(counts.data(), base, highest, order);
+  const std::vector<Code> boundaries(order + 1, alphabet.boundary().value_or(gap));
+  for (std::size_t sequence = 0, unreported = 0; sequence < data.size(); ++sequence) {
+    tallier.restart(weight_of(data, sequence));
+    if (alphabet.boundary()) tallier.add(std::span(boundaries).first(order));
+    for (std::size_t step = 0; step < data.length(sequence); step += Tallier::block) {
+      const std::size_t count = std::min(Tallier::block, data.length(sequence) - step);
+      reader.read(sequence, step, tallier.room(count));
+      tallier.take(count);
+      if ((unreported += count) > 65536) workers.advance(unreported = 0);
+    }
+    if (alphabet.boundary()) tallier.add(std::span(boundaries).first(1));
   }
   return counts;
 }
@@ -152,16 +201,23 @@ Trie::Trie(std::span<const double> table, std::size_t alphabet_size, std::size_t
 
 Trie::Trie(const Transitions& transitions) : Trie(transitions.states()) {
   const auto probabilities = transitions.probabilities();
-  const std::size_t most = size() + probabilities.size();
-  symbols.reserve(most);
-  suffixes.reserve(most);
-  weights.reserve(most);
-  weights.resize(size());
-  for_each_edge(transitions, [&](Gram from, Gram to, std::size_t edge) {
-    if (probabilities[edge] == 0) return;
-    append(from + 1, static_cast<Code>(to), to + 1);
-    weights.push_back(probabilities[edge]);
-  });
+  const auto offsets = transitions.offsets();
+  const auto targets = transitions.targets();
+  std::size_t gram = size();
+  const std::size_t count = gram + probabilities.size() - std::ranges::count(probabilities, 0.0);
+  check_strings(count);
+  symbols.resize(count);
+  suffixes.resize(count);
+  weights.resize(count);
+  for (std::size_t from = 0; from < transitions.states(); ++from) {
+    children.push_back(static_cast<Gram>(gram));
+    for (std::size_t edge = offsets[from]; edge < offsets[from + 1]; ++edge) {
+      if (probabilities[edge] == 0) continue;
+      symbols[gram] = static_cast<Code>(targets[edge]);
+      suffixes[gram] = targets[edge] + 1;
+      weights[gram++] = probabilities[edge];
+    }
+  }
   levels.push_back(size());
   children.push_back(size());
 }
@@ -186,7 +242,7 @@ Trie::Trie(const Runs& runs, std::size_t alphabet_size, std::size_t order, Worke
 
 Gram Trie::append(Gram parent, Code symbol, Gram suffix) {
   const auto gram = static_cast<Gram>(size());
-  if (gram == 1U << 30U) fail("the chain has over 2^30 contexts and moves; choose a lower order");
+  check_strings(size() + 1);
   heed_interrupts_at(gram);
   if (children.size() <= parent) children.resize(parent + 1, gram);
   symbols.push_back(symbol);
