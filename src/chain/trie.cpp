@@ -171,7 +171,8 @@ Trie::Trie(std::span<const double> table, std::size_t alphabet_size, std::size_t
     : Trie(alphabet_size) {
   // For each length less one, and each string of it: whether it occurs, and later its number.
   std::vector<std::vector<Gram>> numbers(order + 1);
-  for (const double weight : table) numbers[order].push_back(weight > 0);
+  numbers[order].resize(table.size());
+  std::ranges::transform(table, numbers[order].begin(), [](double weight) { return weight > 0; });
   for (std::size_t level = order; level > 0; --level) {
     const std::size_t count = numbers[level].size() / alphabet_size;
     numbers[level - 1].resize(count);
@@ -185,11 +186,18 @@ Trie::Trie(std::span<const double> table, std::size_t alphabet_size, std::size_t
   std::iota(numbers[0].begin(), numbers[0].end(), 1);
   for (std::size_t level = 1; level <= order; ++level) {
     const std::vector<Gram>& shorter = numbers[level - 1];
-    for (std::size_t cell = 0; cell < numbers[level].size(); ++cell) {
-      Gram& number = numbers[level][cell];
-      if (number == 0) continue;
-      number = append(shorter[cell / alphabet_size], static_cast<Code>(cell % alphabet_size),
-                      shorter[cell % shorter.size()]);
+    const std::size_t count =
+        size() + numbers[level].size() - std::ranges::count(numbers[level], 0);
+    symbols.reserve(count);
+    suffixes.reserve(count);
+    Gram* number = numbers[level].data();
+    // `ending` is the cell of a string without its first symbol.
+    for (std::size_t parent = 0, ending = 0; parent < shorter.size(); ++parent) {
+      if (ending == shorter.size()) ending = 0;
+      for (std::size_t code = 0; code < alphabet_size; ++code, ++number, ++ending) {
+        if (*number != 0)
+          *number = append(shorter[parent], static_cast<Code>(code), shorter[ending]);
+      }
     }
     levels.push_back(size());
   }
