@@ -1,7 +1,8 @@
 // Viterbi for rows that arrive over time.
 
 #include <algorithm>
-#include <deque>
+#include <utility>
+#include <vector>
 
 #include "core/fail.hpp"
 #include "hmm/stream_state.hpp"
@@ -33,7 +34,7 @@ struct ViterbiState final : StreamState {
     saved.erase("belief");
     saved["scores"] = scores;
     std::vector<double>& parents = saved["parents"];
-    for (const Node& node : nodes) parents.push_back(node.uses > 0 ? node.parent : impossible);
+    for (const Node& node : waiting()) parents.push_back(node.uses > 0 ? node.parent : impossible);
     return saved;
   }
   void restore(const Saved& saved) override {
@@ -85,38 +86,52 @@ struct ViterbiState final : StreamState {
     const std::size_t count = states();
     for (; !parents.empty(); parents = parents.subspan(count)) {
       const std::size_t row = alive.size();
-      alive.push_back(0);
+      nodes.resize(nodes.size() + count);
+      Node* node = &nodes[row * count];
+      std::size_t possible = 0;
       for (const std::int32_t parent : parents.first(count)) {
-        nodes.push_back({parent, parent == impossible ? 0U : 1U});
+        *node++ = {parent, parent == impossible ? 0U : 1U};
         if (parent == impossible) continue;
-        ++alive.back();
-        if (row > 0) ++nodes[(row - 1) * count + parent].uses;
+        ++possible;
+        if (row > oldest) ++nodes[(row - 1) * count + parent].uses;
       }
-      for (std::size_t state = 0; state < count && row > 0; ++state) release(row - 1, state);
-      for (; !alive.empty() && alive.front() == 1; alive.pop_front()) {
-        const auto only =
-            std::ranges::find_if(nodes, [](const Node& node) { return node.uses > 0; });
-        settled.push_back(static_cast<std::int32_t>(only - nodes.begin()));
-        for (std::size_t state = 0; state < count; ++state) nodes.pop_front();
+      alive.push_back(possible);
+      for (std::size_t state = 0; state < count && row > oldest; ++state) release(row - 1, state);
+      for (; oldest < alive.size() && alive[oldest] == 1; ++oldest) {
+        const std::span own(&nodes[oldest * count], count);
+        const auto only = std::ranges::find_if(own, [](const Node& one) { return one.uses > 0; });
+        settled.push_back(static_cast<std::int32_t>(only - own.begin()));
       }
+      if (oldest >= std::max<std::size_t>(pending(), 64)) drop_settled();
     }
     return settled;
+  }
+
+  std::size_t pending() const { return alive.size() - oldest; }
+  std::span<const Node> waiting() const { return std::span(nodes).subspan(oldest * states()); }
+
+  void drop_settled() {
+    const auto rows = static_cast<std::ptrdiff_t>(std::exchange(oldest, 0));
+    nodes.erase(nodes.begin(), nodes.begin() + rows * std::ssize(scores));
+    alive.erase(alive.begin(), alive.begin() + rows);
   }
 
   void release(std::size_t row, std::size_t state) {
     for (Node* node = &nodes[row * states() + state]; node->uses > 0;) {
       if (--node->uses > 0) return;
       --alive[row];
-      if (row-- == 0) return;
+      if (row-- == oldest) return;
       node = &nodes[row * states() + node->parent];
     }
   }
 
   /// Less the best, which is the tracker's total.
   std::vector<double> scores;
-  /// N for each row that waits, and how many of those are still used.
-  std::deque<Node> nodes;
-  std::deque<std::size_t> alive;
+  /// N for each row, and how many of those are still used. The rows from `oldest` on wait, and
+  /// those before are dropped together.
+  std::vector<Node> nodes;
+  std::vector<std::size_t> alive;
+  std::size_t oldest = 0;
 };
 
 }  // namespace
@@ -158,17 +173,19 @@ Array<std::int32_t> StreamingViterbi::finish() {
   const double gain = detail::add_and_shift(scores, own.tracker.moves.log_end());
   if (gain == -detail::infinity) detail::fail_unfinished(steps());
   auto best = static_cast<std::int32_t>(detail::best_state(scores));
-  for (std::size_t row = out.size(); row-- > 0; best = own.nodes[row * own.states() + best].parent)
+  for (std::size_t row = out.size(); row-- > 0;
+       best = own.waiting()[row * own.states() + best].parent)
     out[row] = best;
   own.tracker.total += gain;
   own.tracker.steps = 0;
   own.nodes.clear();
   own.alive.clear();
+  own.oldest = 0;
   return out;
 }
 
 std::size_t StreamingViterbi::pending() const {
-  return as<detail::ViterbiState>(state()).alive.size();
+  return as<detail::ViterbiState>(state()).pending();
 }
 
 double StreamingViterbi::log_probability() const {
