@@ -1,5 +1,9 @@
 #include "io/json_text.hpp"
 
+#include <fmt/compile.h>
+
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -11,11 +15,15 @@ namespace {
 
 std::string block(char opening, std::span<const std::string> items, char closing) {
   std::string text(1, opening);
+  std::size_t size = 2;
+  for (const std::string& item : items) size += item.size() + 4;
+  text.reserve(size + size / 8);
   for (const std::string& item : items) {
     text += text.size() > 1 ? ",\n  " : "\n  ";
-    for (const char c : item) {
-      text += c;
-      if (c == '\n') text += "  ";
+    for (std::size_t begin = 0, end = 0; begin < item.size(); begin = end) {
+      end = std::min(item.find('\n', begin), item.size() - 1) + 1;
+      text.append(item, begin, end - begin);
+      if (text.back() == '\n') text += "  ";
     }
   }
   text += '\n';
@@ -34,18 +42,37 @@ std::string nested(std::span<const double> values, std::span<const std::size_t> 
   return lines(rows);
 }
 
+void append_number(double value, std::string& text) {
+  if (std::isnan(value)) {
+    text += "null";
+  } else if (std::isinf(value)) {
+    text += value < 0 ? "-1e999" : "1e999";
+  } else if (value == 0 && std::signbit(value)) {
+    // "-0" would be read as an integer and lose its sign.
+    text += "-0.0";
+  } else {
+    std::array<char, 32> digits;
+    text.append(digits.data(),
+                fmt::format_to(digits.data(), FMT_COMPILE("{}"), value) - digits.data());
+  }
+}
+
 }  // namespace
 
 std::string number(double value) {
-  if (std::isnan(value)) return "null";
-  if (std::isinf(value)) return value < 0 ? "-1e999" : "1e999";
-  // "-0" would be read as an integer and lose its sign.
-  if (value == 0 && std::signbit(value)) return "-0.0";
-  return fmt::format("{}", value);
+  std::string text;
+  append_number(value, text);
+  return text;
 }
 
 std::string numbers(std::span<const double> values) {
-  return list(values, number);
+  std::string text = "[";
+  for (const double value : values) {
+    if (text.size() > 1) text += ", ";
+    append_number(value, text);
+  }
+  text += ']';
+  return text;
 }
 
 std::string array(const Array<double>& values) {
@@ -57,6 +84,8 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string string(std::string_view text) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) return '"' + std::string(text) + '"';
   try {
     return nlohmann::json(text).dump();
   } catch (const nlohmann::json::type_error&) {

@@ -3,46 +3,18 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <set>
+#include <cmath>
 
 #include "core/fail.hpp"
-#include "core/interrupt.hpp"
-#include "core/limits.hpp"
-#include "io/json_places.hpp"
+#include "io/json_node.hpp"
+#include "io/json_text.hpp"
 #include "markovkit/spelling.hpp"
 
 namespace markovkit::detail {
 namespace {
 
-using Json = nlohmann::json;
-
-/// JSON parsers keep the last of two equal keys, which would hide a slip in a hand-written file.
-Json parse(std::string_view text) {
-  std::vector<std::set<std::string>> seen;
-  std::size_t events = 0;
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& item) {
-    check_limit("the depth of nested lists and objects", static_cast<std::size_t>(depth),
-                limit::json_depth);
-    heed_interrupts_at(events++);
-    if (event == Json::parse_event_t::object_start) seen.emplace_back();
-    if (event == Json::parse_event_t::object_end) seen.pop_back();
-    if (event == Json::parse_event_t::key && !seen.back().insert(item.get<std::string>()).second) {
-      fail("the key {} appears twice", item.dump());
-    }
-    return true;
-  };
-  try {
-    return Json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::parse_error& error) {
-    // Leave out the library's code and place, and its echo of bytes that may not be text.
-    std::string_view reason = error.what();
-    reason.remove_prefix(reason.find(": ") + 2);
-    fail("{}", explain_json_syntax(text, error.byte, reason.substr(0, reason.find("; last read"))));
-  } catch (const Json::out_of_range&) {
-    fail("a number is too large for double precision");
-  }
-}
+using Json = JsonNode;
+using JsonKind = JsonNode::Kind;
 
 /// Flattens nested lists, which must all be shaped like the first at their depth.
 class ArrayReader {
@@ -50,9 +22,9 @@ class ArrayReader {
   explicit ArrayReader(std::string_view name) : name_(name) {}
 
   Array<double> read(const Json& value) {
-    for (const Json* list = &value; list->is_array(); list = &list->front()) {
-      if (list->empty()) fail(R"("{}" has an empty list)", name_);
-      shape_.push_back(list->size());
+    for (const Json* list = &value; list->kind == JsonKind::list; list = list->children) {
+      if (list->size == 0) fail(R"("{}" has an empty list)", name_);
+      shape_.push_back(list->items().size());
     }
     flatten(value);
     return Array<double>::from(shape_, values_);
@@ -63,14 +35,14 @@ class ArrayReader {
     const std::size_t depth = position_.size();
     if (depth == shape_.size()) {
       if (!value.is_number()) refuse(value, "a number");
-      values_.push_back(value.get<double>());
+      values_.push_back(value.number());
       return;
     }
-    if (!value.is_array() || value.size() != shape_[depth]) {
+    if (value.kind != JsonKind::list || value.size != shape_[depth]) {
       refuse(value, fmt::format("a list of {} like the first", shape_[depth]));
     }
     position_.push_back(0);
-    for (const Json& item : value) {
+    for (const Json& item : value.items()) {
       flatten(item);
       ++position_.back();
     }
@@ -94,11 +66,11 @@ const Json& require(const Json& value, const JsonValue& view, bool holds, std::s
 }
 
 const Json& as_list(const Json& value, const JsonValue& view) {
-  return require(value, view, value.is_array(), "must be a list");
+  return require(value, view, view.is_list(), "must be a list");
 }
 
 const Json& as_object(const Json& value, const JsonValue& view) {
-  return require(value, view, value.is_object(), "must be an object");
+  return require(value, view, view.is_object(), "must be an object");
 }
 
 template <class Item>
@@ -110,27 +82,44 @@ std::vector<Item> each(const JsonValue& list, Item (JsonValue::*read)() const) {
 
 }  // namespace
 
-JsonDocument::JsonDocument(std::string_view text) : root_(std::make_shared<Json>(parse(text))) {}
-
 std::string JsonValue::brief() const {
-  if (is_list()) return fmt::format("a list of {}", value_->size());
-  return is_object() ? "an object" : value_->dump();
+  switch (value_->kind) {
+    case JsonKind::null:
+      return "null";
+    case JsonKind::flag:
+      return flag() ? "true" : "false";
+    case JsonKind::whole:
+      return std::to_string(value_->whole);
+    case JsonKind::negative:
+      return std::to_string(value_->negative);
+    // With its point, which may be all that is wrong with it.
+    case JsonKind::fraction:
+      return fmt::format(
+          fmt::runtime(std::fmod(number(), 1) == 0 && std::abs(number()) < 1e15 ? "{:.1f}" : "{}"),
+          number());
+    case JsonKind::text:
+      return json_text::string(value_->text());
+    case JsonKind::list:
+      return fmt::format("a list of {}", size());
+    default:
+      return "an object";
+  }
 }
 
 bool JsonValue::is_null() const {
-  return value_->is_null();
+  return value_->kind == JsonKind::null;
 }
 bool JsonValue::is_number() const {
   return value_->is_number();
 }
 bool JsonValue::is_text() const {
-  return value_->is_string();
+  return value_->kind == JsonKind::text;
 }
 bool JsonValue::is_list() const {
-  return value_->is_array();
+  return value_->kind == JsonKind::list;
 }
 bool JsonValue::is_object() const {
-  return value_->is_object();
+  return value_->kind == JsonKind::object;
 }
 
 JsonValue JsonValue::operator[](std::string_view key) const {
@@ -140,16 +129,18 @@ JsonValue JsonValue::operator[](std::string_view key) const {
 }
 
 std::optional<JsonValue> JsonValue::find(std::string_view key) const {
-  const auto member = as_object(*value_, *this).find(std::string(key));
-  if (member == value_->end()) return {};
-  return JsonValue(*member, member.key());
+  const auto items = as_object(*value_, *this).items();
+  for (std::size_t k = 0; k < items.size(); k += 2) {
+    if (items[k].text() == key) return JsonValue(items[k + 1], items[k].text());
+  }
+  return {};
 }
 
 std::vector<JsonValue> JsonValue::members() const {
+  const auto items = as_object(*value_, *this).items();
   std::vector<JsonValue> all;
-  for (const auto& [key, value] : as_object(*value_, *this).get_ref<const Json::object_t&>()) {
-    all.emplace_back(value, key);
-  }
+  all.reserve(items.size() / 2);
+  for (std::size_t k = 0; k < items.size(); k += 2) all.emplace_back(items[k + 1], items[k].text());
   return all;
 }
 
@@ -163,45 +154,43 @@ void JsonValue::allow_only(std::span<const std::string_view> keys) const {
 }
 
 std::size_t JsonValue::size() const {
-  return as_list(*value_, *this).size();
+  return as_list(*value_, *this).size;
 }
 
 JsonValue JsonValue::at(std::size_t index) const {
   if (index >= size()) fail(R"("{}" needs at least {} items, not {})", key_, index + 1, brief());
-  return {(*value_)[index], key_};
+  return {value_->items()[index], key_};
 }
 
 std::vector<JsonValue> JsonValue::items() const {
   std::vector<JsonValue> all;
   all.reserve(size());
-  for (const Json& item : *value_) all.emplace_back(item, key_);
+  for (const Json& item : value_->items()) all.emplace_back(item, key_);
   return all;
 }
 
 bool JsonValue::flag() const {
-  return require(*value_, *this, value_->is_boolean(), "needs true or false").get<bool>();
+  return require(*value_, *this, value_->kind == JsonKind::flag, "needs true or false").whole != 0;
 }
 
 double JsonValue::number() const {
-  return require(*value_, *this, is_number(), "needs a number").get<double>();
+  return require(*value_, *this, is_number(), "needs a number").number();
 }
 
 std::size_t JsonValue::index() const {
-  return require(*value_, *this, value_->is_number_unsigned(), "needs a whole number")
-      .get<std::size_t>();
+  return require(*value_, *this, value_->kind == JsonKind::whole, "needs a whole number").whole;
 }
 
 std::string JsonValue::text() const {
-  return require(*value_, *this, is_text(), "needs text in quotes").get<std::string>();
+  return std::string(require(*value_, *this, is_text(), "needs text in quotes").text());
 }
 
 Symbol JsonValue::symbol() const {
   if (is_text()) return text();
-  if (!value_->is_number_integer() ||
-      (value_->is_number_unsigned() && value_->get<std::int64_t>() < 0)) {
+  if (value_->kind == JsonKind::negative) return value_->negative;
+  if (value_->kind != JsonKind::whole || value_->whole > INT64_MAX)
     fail("a symbol must be text or a 64-bit whole number, not {}", brief());
-  }
-  return value_->get<std::int64_t>();
+  return static_cast<std::int64_t>(value_->whole);
 }
 
 std::vector<double> JsonValue::numbers() const {

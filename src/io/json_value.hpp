@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,13 +14,15 @@
 
 namespace markovkit::detail {
 
+struct JsonNode;
+
 /// A view of one value of a JsonDocument. Asked for what it does not hold, it throws an InputError
 /// that names its key; an item of a list goes by the list's key.
 class JsonValue {
  public:
   using Keys = std::initializer_list<std::string_view>;
 
-  JsonValue(const nlohmann::json& value, std::string_view key) : value_(&value), key_(key) {}
+  JsonValue(const JsonNode& value, std::string_view key) : value_(&value), key_(key) {}
 
   std::string_view key() const { return key_; }
   /// For messages: "a list of 3", "an object", or the value itself.
@@ -69,7 +70,7 @@ class JsonValue {
   Array<double> number_or_array() const;
 
  private:
-  const nlohmann::json* value_;
+  const JsonNode* value_;
   std::string_view key_;
 };
 
@@ -81,7 +82,7 @@ class JsonDocument {
   JsonValue root() const { return {*root_, "the file"}; }
 
  private:
-  std::shared_ptr<const nlohmann::json> root_;
+  std::shared_ptr<const JsonNode> root_;
 };
 
 /// Builds a model from its file, whose format, version and kind have been checked. Each kind
