@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -130,6 +131,11 @@ ARIMA::ARIMA(ARIMAParameters parameters) : names_(std::make_shared<const Names>(
   }
   if (!(variance() >= detail::smallest_normal))
     fail("the variance is {}; it must be positive", variance());
+  double spread = variance();
+  for (const auto* list : {&parameters_->ma, &parameters_->seasonal_ma})
+    spread *= std::inner_product(list->begin(), list->end(), list->begin(), 1.0);
+  if (!std::isfinite(spread))
+    fail("with these MA coefficients the series' variance is beyond double precision");
 
   const arima::Factors factors = arima::factors_of(*parameters_);
   arima::Terms product;

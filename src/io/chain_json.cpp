@@ -7,6 +7,7 @@
 
 #include "chain/parts.hpp"
 #include "core/fail.hpp"
+#include "core/unicode.hpp"
 #include "io/model_format.hpp"
 #include "markovkit/chain_results.hpp"
 
@@ -99,7 +100,12 @@ void add_probabilities(const MarkovChain& model, json::Members& members) {
 Context read_context(const JsonValue& value) {
   if (!value.is_text()) return value.symbols();
   Context context;
-  for (const char letter : value.text()) context.emplace_back(std::string(1, letter));
+  const std::string text = value.text();
+  for (std::string_view rest = text; !rest.empty();) {
+    const char* const first = rest.data();
+    take_character(rest);
+    context.emplace_back(std::string(first, rest.data()));
+  }
   return context;
 }
 
