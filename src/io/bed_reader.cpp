@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "core/fail.hpp"
+#include "core/unicode.hpp"
 #include "io/cell.hpp"
 #include "io/json_text.hpp"
 #include "io/line_reader.hpp"
@@ -16,24 +17,23 @@ using detail::fail;
 using detail::LineReader;
 using BedFields = std::vector<std::string_view>;
 
-constexpr std::string_view bed_blanks = " \t";
-
 /// Up to the name. Any blanks separate fields, but between tabs a name may hold spaces.
-BedFields bed_fields(std::string_view line) {
-  BedFields fields;
+void split_bed_line(std::string_view line, BedFields& fields) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+  fields.clear();
   bool tabs_only = true;
-  for (std::size_t at = 0; fields.size() < 4;) {
-    const std::size_t begin = line.find_first_not_of(bed_blanks, at);
-    if (begin == std::string_view::npos) break;
-    if (!fields.empty()) tabs_only = tabs_only && line.substr(at, begin - at) == "\t";
+  for (const auto* at = line.begin(); fields.size() < 4;) {
+    const auto* begin = std::find_if_not(at, line.end(), is_blank);
+    if (begin == line.end()) break;
+    const std::string_view gap(at, begin);
+    if (!fields.empty()) tabs_only = tabs_only && gap == "\t";
     // An empty name, before further fields.
-    if (fields.size() == 3 && line.substr(at).starts_with("\t\t")) break;
-    at = std::min(line.find_first_of(fields.size() == 3 && tabs_only ? "\t" : bed_blanks, begin),
-                  line.size());
-    const std::string_view field = line.substr(begin, at - begin);
+    if (fields.size() == 3 && gap.starts_with("\t\t")) break;
+    at = fields.size() == 3 && tabs_only ? std::find(begin, line.end(), '\t')
+                                         : std::find_if(begin, line.end(), is_blank);
+    const std::string_view field(begin, at);
     fields.push_back(field.substr(0, field.find_last_not_of(' ') + 1));
   }
-  return fields;
 }
 
 /// Whether the fields from `first` on are headed "start" and "end", or "chromStart" and so on.
@@ -68,11 +68,8 @@ BedInterval bed_interval(const BedFields& fields, std::size_t first, const LineR
   if (interval.start > interval.end)
     fail("{}: the start {} is after the end {}", lines.where(), interval.start, interval.end);
   if (fields.size() > first + 2) interval.name = detail::without_formula_guard(fields[first + 2]);
-  const auto plain = [](const std::string& text) {
-    return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-  };
   for (const std::string* text : {&interval.record, &interval.name}) {
-    if (!plain(*text) && !detail::json_text::is_utf8(*text))
+    if (!detail::is_ascii(*text) && !detail::json_text::is_utf8(*text))
       fail("{}: the text is not UTF-8; save the file in that encoding", lines.where());
   }
   return interval;
@@ -88,8 +85,9 @@ std::vector<BedInterval> read_bed(const std::filesystem::path& path, const Contr
   LineReader lines(file);
   std::vector<BedInterval> intervals;
   std::size_t start_field = 1;
+  BedFields fields;
   while (const std::optional<std::string_view> line = lines.next()) {
-    const BedFields fields = bed_fields(*line);
+    split_bed_line(*line, fields);
     if (fields.empty() || fields[0].starts_with('#') || fields[0] == "track" ||
         fields[0] == "browser") {
       continue;

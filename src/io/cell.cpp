@@ -28,7 +28,8 @@ bool needs_formula_guard(std::string_view text) {
   }
   if (text.size() < 2 || std::string_view("=+-@\t\r\n").find(text.front()) == nowhere) return false;
   if (text.front() != '+' && text.front() != '-') return true;
-  return text.find_first_not_of("0123456789.,%", 1) != nowhere && !parse_number(text);
+  const auto is_figure = [](char c) { return is_digit(c) || c == '.' || c == ',' || c == '%'; };
+  return !std::ranges::all_of(text.substr(1), is_figure) && !parse_number(text);
 }
 
 bool needs_quotes(std::string_view text) {

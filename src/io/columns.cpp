@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/fail.hpp"
@@ -154,7 +155,7 @@ std::size_t recurrences(const Table& table, std::size_t column) {
 
 /// What the cells of a table's first row speak for.
 struct FirstRow {
-  void add(const Table& table, std::size_t column, std::span<const std::string> wanted,
+  void add(const Table& table, std::size_t column, const std::unordered_set<std::string>& wanted,
            std::span<const Symbol> symbols, const MissingValues& missing) {
     const Cell cell = table.at(0, column);
     if (resembles_number(cell.text) || resembles_date(cell.text) || cell.text == "NA") {
@@ -164,10 +165,7 @@ struct FirstRow {
     }
     if (missing.among_numbers(cell)) return;
     ++words;
-    const std::string bare = folded(cell.text);
-    named = named || std::ranges::any_of(wanted, [&](const auto& name) {
-              return name == cell.text || folded(name) == bare;
-            });
+    named = named || wanted.contains(folded(cell.text));
     const std::size_t again = table.columns() <= 64 ? recurrences(table, column) : 0;
     const bool known = std::ranges::count(symbols, Symbol(std::string(cell.text))) > 0;
     recurring += known || again > 0 ? 1 : 0;
@@ -190,13 +188,61 @@ struct FirstRow {
   bool named = false, usual = false, typo = false;
 };
 
+/// Finds columns by their names.
+class ColumnIndex {
+ public:
+  explicit ColumnIndex(const Table& table) : table_(table) {}
+
+  std::optional<std::size_t> find(std::string_view name) {
+    const Named* found =
+        look_up(exact_, name, [](std::string_view text) { return std::string(text); });
+    if (found == nullptr) found = look_up(bare_, name, folded);
+    if (found == nullptr) return {};
+    if (found->count > 1) {
+      fail("{}: {} columns are named {}; rename all but one", table_.file(), found->count,
+           quote(name));
+    }
+    return found->column;
+  }
+
+  std::size_t require(std::string_view name) {
+    if (const auto column = find(name)) return *column;
+    fail("{}: there is no column {}; {}the columns are {}{}{}", table_.file(), quote(name),
+         table_.has_header() ? "" : "the file has no header, so ",
+         list_of(table_, all_columns(table_)), layout_advice(table_),
+         did_you_mean(name, table_.names()));
+  }
+
+ private:
+  struct Named {
+    std::size_t column = 0;
+    std::size_t count = 0;
+  };
+  using Index = std::unordered_map<std::string, Named>;
+
+  /// Fills the index on first use.
+  const Named* look_up(Index& index, std::string_view name, std::string (*key)(std::string_view)) {
+    for (std::size_t column = index.empty() ? table_.columns() : 0; column-- > 0;) {
+      Named& named = index[key(table_.names()[column])];
+      named = {column, named.count + 1};
+    }
+    const auto found = index.find(key(name));
+    return found == index.end() ? nullptr : &found->second;
+  }
+
+  const Table& table_;
+  Index exact_, bare_;
+};
+
 }  // namespace
 
 void settle_header(Table& table, std::span<const std::string> wanted,
                    std::span<const Symbol> symbols, const MissingValues& missing) {
+  std::unordered_set<std::string> bare;
+  for (const std::string& name : wanted) bare.insert(folded(name));
   FirstRow row;
   for (std::size_t column = 0; column < table.columns(); ++column)
-    row.add(table, column, row.named ? wanted.first(0) : wanted, symbols, missing);
+    row.add(table, column, bare, symbols, missing);
   bool header = row.named || row.usual || table.layout().marked_header;
   bool data = false;
   if (row.values == 0) {
@@ -216,25 +262,24 @@ void settle_header(Table& table, std::span<const std::string> wanted,
 }
 
 std::optional<std::size_t> find_column(const Table& table, std::string_view name) {
-  const auto& names = table.names();
-  std::vector<std::size_t> matches = all_columns(table);
-  const std::string bare = folded(name);
-  const bool exact = std::ranges::find(names, name) != names.end();
-  std::erase_if(matches, [&](std::size_t column) {
-    return exact ? names[column] != name : folded(names[column]) != bare;
-  });
-  if (matches.size() > 1) {
-    fail("{}: {} columns are named {}; rename all but one", table.file(), matches.size(),
-         quote(name));
-  }
-  return matches.empty() ? std::nullopt : std::optional(matches[0]);
+  return ColumnIndex(table).find(name);
 }
 
 std::size_t require_column(const Table& table, std::string_view name) {
-  if (const auto column = find_column(table, name)) return *column;
-  fail("{}: there is no column {}; {}the columns are {}{}{}", table.file(), quote(name),
-       table.has_header() ? "" : "the file has no header, so ", list_of(table, all_columns(table)),
-       layout_advice(table), did_you_mean(name, table.names()));
+  return ColumnIndex(table).require(name);
+}
+
+std::vector<std::size_t> require_columns(const Table& table, std::span<const std::string> names) {
+  ColumnIndex index(table);
+  std::vector<std::size_t> columns;
+  for (const std::string& name : names) columns.push_back(index.require(name));
+  return columns;
+}
+
+std::vector<bool> flags_of(const Table& table, std::span<const std::size_t> columns) {
+  std::vector<bool> flags(table.columns());
+  for (const std::size_t column : columns) flags[column] = true;
+  return flags;
 }
 
 bool named_as_date(std::string_view name) {
@@ -286,9 +331,10 @@ bool holds_numbers(const Table& table, std::size_t column, const MissingValues& 
 std::optional<std::size_t> find_label(const Table& table, std::span<const std::size_t> taken) {
   std::optional<std::size_t> label;
   int best = 0;
+  const std::vector<bool> is_taken = flags_of(table, taken);
   for (std::size_t column = 0; column < table.columns(); ++column) {
     const std::string& name = table.names()[column];
-    if (std::ranges::count(taken, column) > 0 || named_as_identifier(name)) continue;
+    if (is_taken[column] || named_as_identifier(name)) continue;
     if (sample(table, column, 1).empty() || !is_index(table, column)) continue;
     const int rank = holds_dates(table, column) ? 4
                      : named_as_date(name)      ? 3

@@ -20,6 +20,10 @@ void settle_header(Table& table, std::span<const std::string> wanted,
 std::optional<std::size_t> find_column(const Table& table, std::string_view name);
 /// The same, but an error that lists the columns if there is none.
 std::size_t require_column(const Table& table, std::string_view name);
+/// The same for each name, in a time that follows the number of columns and not its square.
+std::vector<std::size_t> require_columns(const Table& table, std::span<const std::string> names);
+/// For each column of the table, whether it is one of these.
+std::vector<bool> flags_of(const Table& table, std::span<const std::size_t> columns);
 
 /// Whether a column is a date, counter or identifier, by its name or its values.
 bool is_index(const Table& table, std::size_t column);

@@ -46,6 +46,11 @@ class DateParser {
  public:
   explicit DateParser(std::string_view text) : text_(trimmed(text)) {}
 
+  /// Whether the text that was parsed could mean something else in the other order.
+  bool depends_on_order() const {
+    return count_ == 3 && month_ == 0 && figures_[0].digits != 4 && mark_ != '.';
+  }
+
   std::optional<double> parse(DateOrder order) {
     while (!text_.empty() && !at_clock()) {
       if (!take_part()) return {};
@@ -191,12 +196,19 @@ class DateParser {
   bool dashed_month_ = false;
 };
 
-std::vector<double> days_of(const TableSource& source, std::size_t column, DateOrder order) {
-  std::vector<double> days(source.rows());
-  for (std::size_t row = 0; row < days.size(); ++row)
-    days[row] =
-        parse_date(source.table.at(source.table_row(row), column).text, order).value_or(missing);
-  return days;
+struct ReadDays {
+  std::vector<double> days;
+  bool depends_on_order = false;
+};
+
+ReadDays days_of(const TableSource& source, std::size_t column, DateOrder order) {
+  ReadDays all = {std::vector<double>(source.rows())};
+  for (std::size_t row = 0; row < all.days.size(); ++row) {
+    DateParser parser(source.table.at(source.table_row(row), column).text);
+    all.days[row] = parser.parse(order).value_or(missing);
+    all.depends_on_order = all.depends_on_order || parser.depends_on_order();
+  }
+  return all;
 }
 
 }  // namespace
@@ -216,12 +228,11 @@ bool resembles_date(std::string_view text) {
          figures(8, 2);
 }
 
-ColumnDates::ColumnDates(const TableSource& source, std::size_t column)
-    : days(days_of(source, column, source.format.dates.value_or(DateOrder::day_first))) {
-  const std::string_view first = source.table.at(source.table_row(0), column).text;
-  const bool year_first = first.size() > 4 && std::ranges::all_of(first.substr(0, 4), is_digit);
-  if (source.format.dates || year_first) return;
-  std::vector<double> other = days_of(source, column, DateOrder::month_first);
+ColumnDates::ColumnDates(const TableSource& source, std::size_t column) {
+  ReadDays first = days_of(source, column, source.format.dates.value_or(DateOrder::day_first));
+  days = std::move(first.days);
+  if (source.format.dates || !first.depends_on_order) return;
+  std::vector<double> other = days_of(source, column, DateOrder::month_first).days;
   const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
   if (std::ranges::equal(days, other, same)) return;
   const auto gaps = [](const auto& all) {

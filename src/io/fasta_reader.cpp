@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <numeric>
 
 #include "core/fail.hpp"
@@ -33,6 +34,19 @@ std::size_t count_of(const Counts& counts, std::string_view letters) {
   std::size_t total = 0;
   for (const unsigned char letter : letters) total += counts[letter];
   return total;
+}
+
+/// In several tallies, since each step of one waits for the one before if the letter is the same.
+Counts count_letters(std::span<const std::uint8_t> letters) {
+  std::array<Counts, 4> tallies = {};
+  for (; letters.size() >= tallies.size(); letters = letters.subspan(tallies.size())) {
+    for (std::size_t k = 0; k < tallies.size(); ++k) ++tallies[k][letters[k]];
+  }
+  Counts counts = {};
+  for (const std::uint8_t letter : letters) ++counts[letter];
+  for (const Counts& tally : tallies)
+    std::ranges::transform(counts, tally, counts.begin(), std::plus());
+  return counts;
 }
 
 /// The symbols and each letter's code among them.
@@ -107,8 +121,7 @@ void code_other_letters(const FastaRecords& parsed, const Counts& counts, bool f
 
 Sequences read_fasta(InputFile& file, std::span<const Symbol> alphabet) {
   const auto records = std::make_shared<FastaRecords>(FastaParser(file).next());
-  Counts counts = {};
-  for (const std::uint8_t letter : records->letters) ++counts[letter];
+  const Counts counts = count_letters(records->letters);
   Coding coding = alphabet.empty() ? coding_from_letters(counts, records->letters.size())
                                    : coding_from_model(alphabet);
   code_other_letters(*records, counts, !alphabet.empty(), coding);

@@ -4,15 +4,16 @@
 #include "io/npy_array.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <iterator>
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/huge_pages.hpp"
 #include "core/numbers.hpp"
 #include "io/cell.hpp"
 #include "io/transcoder.hpp"
@@ -46,6 +47,28 @@ double half_precision(std::uint64_t bits) {
                                       : std::ldexp(1024 + fraction, exponent - 25);
   return (bits & 0x8000U) != 0 ? -size : size;
 }
+
+/// Appends items that the processor reads as they are stored.
+template <class Item>
+void append_native(std::string_view bytes, std::vector<double>& values) {
+  std::array<Item, 1024> items;
+  for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), sizeof items))) {
+    const std::size_t size = bytes.copy(reinterpret_cast<char*>(items.data()), sizeof items);
+    values.insert(values.end(), items.begin(), items.begin() + size / sizeof(Item));
+  }
+}
+
+struct NativeType {
+  char kind;
+  std::size_t size;
+  void (*append)(std::string_view, std::vector<double>&);
+};
+constexpr std::array<NativeType, 6> native_types = {{{'f', 8, append_native<double>},
+                                                     {'f', 4, append_native<float>},
+                                                     {'i', 8, append_native<std::int64_t>},
+                                                     {'i', 4, append_native<std::int32_t>},
+                                                     {'i', 2, append_native<std::int16_t>},
+                                                     {'u', 1, append_native<std::uint8_t>}}};
 
 /// What follows a key of the header; empty if it lacks the key.
 std::string_view after_key(std::string_view header, std::string_view key) {
@@ -137,6 +160,18 @@ std::string_view NpyArray::item(std::size_t index) const {
   return {&bytes_[data_start_ + index * item_size_], item_size_};
 }
 
+std::vector<double> NpyArray::numbers() const {
+  std::vector<double> values;
+  reserve_large(values, size_);
+  const bool in_order = !column_major_ && big_endian_ == (std::endian::native == std::endian::big);
+  for (const NativeType& type : native_types) {
+    if (in_order && type.kind == kind_ && type.size == item_size_)
+      type.append(std::string_view(bytes_).substr(data_start_), values);
+  }
+  while (values.size() < size_) values.push_back(number(values.size()));
+  return values;
+}
+
 double NpyArray::number(std::size_t index) const {
   const std::uint64_t bits = unsigned_of(item(index), big_endian_);
   if (kind_ == 'i') return static_cast<double>(signed_of(bits, item_size_));
@@ -155,7 +190,7 @@ void NpyArray::append_cell(std::size_t index, std::string& out) const {
     out += text.empty() ? "\"\"" : to_csv(text);
   } else if (kind_ == 'f') {
     const double value = number(index);
-    fmt::format_to(std::back_inserter(out), fmt::runtime(std::isnan(value) ? "NA" : "{}"), value);
+    out += std::isnan(value) ? "NA" : fmt::to_string(value);
   } else {
     const std::uint64_t bits = unsigned_of(bytes, big_endian_);
     out += kind_ == 'i' ? std::to_string(signed_of(bits, item_size_)) : std::to_string(bits);

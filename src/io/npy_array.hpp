@@ -18,7 +18,8 @@ class NpyArray {
   std::size_t size() const { return size_; }
   bool holds_text() const { return kind_ == 'U' || kind_ == 'S'; }
 
-  double number(std::size_t index) const;
+  /// Every item, if they are not text.
+  std::vector<double> numbers() const;
   /// Any item as a cell of CSV, with all its digits.
   void append_cell(std::size_t index, std::string& out) const;
 
@@ -26,6 +27,7 @@ class NpyArray {
   void read_header(std::string_view header);
   void read_type(std::string_view type);
   void read_shape(std::string_view shape);
+  double number(std::size_t index) const;
   std::string_view item(std::size_t index) const;
 
   std::string file_, bytes_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "core/huge_pages.hpp"
 #include "io/npy_array.hpp"
 #include "io/table_reader.hpp"
 
@@ -38,14 +37,11 @@ bool takes_numbers(const ReadOptions& options, const DataLayout* model) {
 }
 
 Dataset read_directly(const NpyArray& array, const ArrayLayout& layout, const std::string& file) {
-  std::vector<double> values;
-  reserve_large(values, array.size());
-  for (std::size_t index = 0; index < array.size(); ++index) values.push_back(array.number(index));
   const auto where = [file](std::size_t row, std::size_t column) {
     const std::string line = fmt::format("{}:{}", file, row + 1);
     return column == Sequences::whole_row ? line : fmt::format("{}: column {}", line, column + 1);
   };
-  return {Sequences(std::move(values), std::vector(layout.sequences, layout.steps), layout.columns)
+  return {Sequences(array.numbers(), std::vector(layout.sequences, layout.steps), layout.columns)
               .with_locator(where)};
 }
 

@@ -60,32 +60,54 @@ class NumberColumn {
         column_(column),
         options_(options),
         decimal_(reading.options.format.decimal.value_or(unsettled)),
-        quick_(decimal_ != ',') {}
+        dresses_quickly_(!reading.options.keep_text && !lists_marks(reading.options)) {
+    choose_quick_way();
+  }
 
   double read(std::size_t row) {
+    const std::string_view text = table_.at(row, column_).text;
     double value = 0;
-    return quick_ && parse_short_number(table_.at(row, column_).text, decimal_, value)
-               ? bare(value)
-               : read_slowly(row);
+    if (quick_ && (row >= first_row_with_room ? parse_short_number({text}, decimal_, group_, value)
+                                              : parse_short_copy(text, value))) {
+      return bare(value);
+    }
+    return text == last_gap_ ? missing : read_slowly(row);
   }
 
  private:
   /// The decimal mark while there have been whole numbers only.
   static constexpr char unsettled = '\0';
 
+  /// Whether a spelling of a missing value could pass for a number with a comma or with groups.
+  static bool lists_marks(const ReadOptions& options) {
+    return options.missing && std::ranges::any_of(*options.missing, [](const std::string& text) {
+             return text.find_first_of(".,") != std::string::npos && resembles_number(text);
+           });
+  }
+
+  void choose_quick_way() {
+    quick_ = !percentages_ && (decimal_ != ',' || dresses_quickly_);
+    if (dresses_quickly_ && decimal_ != unsettled) group_ = decimal_ == '.' ? ',' : '.';
+  }
+
+  [[gnu::noinline]] bool parse_short_copy(std::string_view text, double& value) const {
+    return parse_short_number(RoomyCopy(text), decimal_, group_, value);
+  }
+
   double bare(double value) {
     if (reading_.missing.is_sentinel(value)) return missing;
-    bare_ |= value != 0;
+    if (!bare_) bare_ = value != 0;
     return value;
   }
 
-  double read_slowly(std::size_t row) {
+  [[gnu::noinline]] double read_slowly(std::size_t row) {
     if (decimal_ == unsettled) decimal_ = find_decimal();
     const Cell cell = table_.at(row, column_);
     const std::optional<double> plain =
         decimal_ == '.' && !percentages_ ? parse_number(cell.text) : std::nullopt;
     const double value = plain ? bare(*plain) : read_written(row, cell);
-    quick_ = !percentages_ && (decimal_ == '.' || !reading_.options.keep_text);
+    if (std::isnan(value)) last_gap_ = cell.text;
+    choose_quick_way();
     return value;
   }
 
@@ -208,8 +230,13 @@ class NumberColumn {
   std::size_t column_;
   const NumberColumnOptions& options_;
   char decimal_;
-  /// Whether a short number needs nothing but its digits read.
-  bool quick_;
+  /// Whether a short number needs nothing but its digits read, and whether that holds of one with
+  /// a decimal comma or groups.
+  bool quick_ = false;
+  bool dresses_quickly_;
+  char group_ = '\0';
+  /// The latest cell that was a missing value.
+  std::string_view last_gap_;
   bool percentages_ = false;
   /// The row that showed the decimal mark.
   std::optional<std::size_t> witness_;

@@ -42,7 +42,7 @@ class PlainDigits {
     if (size_ > characters_.size()) return {};
     const std::string_view text(characters_.data(), size_);
     double quick = 0;
-    return parse_short_number(text, '.', quick) ? quick : parse_number(text);
+    return parse_short_number(RoomyCopy(text), '.', '\0', quick) ? quick : parse_number(text);
   }
 
  private:

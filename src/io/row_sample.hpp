@@ -58,6 +58,7 @@ struct RowSample {
       const bool marked = layout.kind_of(row.text) != TableLayout::Line::row;
       // A line with a quote out of place is taken alone, as it may be a title.
       RowScanner ahead = scanner;
+      row.cells.reserve(rows.empty() ? 1 : rows.back().cells.size());
       if (!marked) ahead.read_row([&](Cell cell) { row.cells.push_back(cell); });
       row.faulty = ahead.fault() != RowScanner::Fault::none;
       if (marked || row.faulty)
@@ -69,6 +70,7 @@ struct RowSample {
       blank = row.filled() == 0;
       if (!blank) rows.push_back(std::move(row));
     }
+    end = scanner.offset();
     measure();
   }
 
@@ -115,6 +117,8 @@ struct RowSample {
   }
 
   char separator;
+  /// The bytes of the text that were looked at.
+  std::size_t end = 0;
   std::vector<SampledRow> rows;
   std::optional<SampledRow> last_comment;
   std::size_t cells = 1;

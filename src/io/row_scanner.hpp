@@ -1,16 +1,61 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "io/cell.hpp"
+#include "io/eight_bytes.hpp"
 
 namespace markovkit::detail {
+
+/// Finds, one after another, the bytes that may end a cell: the separator, quotes and controls.
+class CellEnds {
+ public:
+  CellEnds(const char* first, const char* end, char separator)
+      : block_(first), end_(end), separator_(separator), bits_(look()) {}
+
+  /// Not to be called again once it has returned the NUL at `end`.
+  const char* next() {
+    while (bits_ == 0) {
+      block_ += block_size;
+      bits_ = look();
+    }
+    return block_ + std::countr_zero(std::exchange(bits_, bits_ & (bits_ - 1)));
+  }
+
+ private:
+  static constexpr std::size_t block_size = 64;
+
+  /// A bit for each byte of the block. Compilers vectorise the first loop.
+  std::uint64_t look() const {
+    std::array<char, block_size> bytes = {};
+    if (static_cast<std::size_t>(end_ - block_) >= block_size)
+      std::memcpy(bytes.data(), block_, block_size);
+    else
+      std::memcpy(bytes.data(), block_, end_ - block_);
+    const char separator = separator_;
+    for (char& c : bytes) {
+      c = static_cast<char>(static_cast<int>(c == separator) | static_cast<int>(c == '"') |
+                            static_cast<int>(static_cast<unsigned char>(c) <= '\r'));
+    }
+    std::uint64_t bits = 0;
+    for (std::size_t at = 0; at < block_size; at += 8)
+      bits |= eight_before(bytes.data() + at + 8) * 0x0102040810204080U >> 56U << at;
+    return bits;
+  }
+
+  const char* block_;
+  const char* end_;
+  char separator_;
+  std::uint64_t bits_;
+};
 
 /// Cuts text into rows and cells as RFC 4180 does, with any line ending and with blanks around a
 /// cell ignored. A quote inside a cell that does not start with one is an ordinary character.
@@ -79,30 +124,43 @@ class RowScanner {
   }
 
   /// The quick way for most rows. Reads them while they fit into `out`, have that many `columns`,
-  /// do not start with `mark`, and have no cell with blanks around it or any quote in front. Stores
-  /// `pack(offset, size)` for each cell, and returns the number of rows.
+  /// do not start with `mark`, and have no cell with blanks around it, an apostrophe in front, or a
+  /// quote or line end inside. Stores `pack(offset, size, quoted)` for each cell, and returns the
+  /// number of rows.
   template <class Pack>
   std::size_t read_plain_rows(std::size_t columns, char mark, std::span<std::uint64_t> out,
                               const Pack& pack) {
-    const bool may_be_empty = columns > 1 && separator_ != ' ';
+    const char separator = separator_;
+    if (separator == '"' || separator == '\r' || separator == '\0') return 0;
+    const bool may_be_empty = columns > 1 && separator != ' ';
+    const char* const begin = begin_;
     const char* row = at_;
+    CellEnds ends(row, end_, separator);
+    std::uint64_t* cell = out.data();
     std::size_t rows = 0;
-    for (std::uint64_t* cell = out.data(); (rows + 1) * columns <= out.size() && *row != mark;
-         ++rows) {
-      const char* at = row;
+    for (const std::size_t most = out.size() / columns; rows < most && *row != mark; ++rows) {
+      const char* first = row;
       std::size_t left = columns;
-      for (; left > 0; --left, ++at) {
-        const char* first = at;
-        while (!is(stops, *at)) ++at;
-        if (at == first ? !may_be_empty
-                        : is(opens, *first) || is(blank, at[-1]) || at - first > 4096)
-          break;
-        *cell++ = pack(first - begin_, at - first);
-        if (left == 1 && *at == '\r') ++at;
-        if (*at != (left == 1 ? '\n' : separator_)) break;
+      for (; left > 0; --left) {
+        const char* at = ends.next();
+        if (*first == '"') {
+          for (at = ends.next(); *at == separator && *at != no_separator;) at = ends.next();
+          if (*at != '"' || first[1] == '\'' || at - first > longest_plain_cell) break;
+          *cell++ = pack(first + 1 - begin, at - first - 1, true);
+          if (ends.next() != ++at) break;
+        } else {
+          if (at == first
+                  ? !may_be_empty
+                  : is(opens, *first) || is(blank, at[-1]) || at - first > longest_plain_cell)
+            break;
+          *cell++ = pack(first - begin, at - first, false);
+        }
+        if (left == 1 && at[0] == '\r' && at[1] == '\n') at = ends.next();
+        if (*at != (left == 1 ? '\n' : separator)) break;
+        first = at + 1;
       }
       if (left > 0) break;
-      row = at;
+      row = first;
     }
     at_ = row;
     line_ += rows;
@@ -110,6 +168,7 @@ class RowScanner {
   }
 
  private:
+  static constexpr std::ptrdiff_t longest_plain_cell = 4096;
   enum Kind : unsigned char { stops = 1, blank = 2, opens = 4 };
 
   bool is(Kind kind, char c) const { return (kinds_[static_cast<unsigned char>(c)] & kind) != 0; }

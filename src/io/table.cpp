@@ -1,7 +1,6 @@
 #include "io/table.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "core/fail.hpp"
@@ -37,18 +36,18 @@ class Table::Parser {
         read_row();
         read_plain_rows(mark);
       }
-      if (table_.rows_ >= next_pause_) pause();
+      if (table_.cells_.size() >= next_pause_) pause();
     }
   }
 
  private:
-  static constexpr std::size_t rows_between_polls = std::size_t{1} << 14U;
+  static constexpr std::size_t cells_between_polls = std::size_t{1} << 14U;
 
   void read_plain_rows(char mark) {
     if (last_row_line_ + 1 != first_line_ + scanner_.line()) return;
-    const auto pack = [](std::size_t offset, std::size_t size) {
-      return packed(offset, size, false);
-    };
+    const auto pack = [](auto... parts) { return packed(parts...); };
+    // Made here, as the first row tells how wide the table is.
+    if (batch_.empty()) batch_.resize(std::max<std::size_t>(table_.columns(), 2048));
     const std::size_t rows = scanner_.read_plain_rows(table_.columns(), mark, batch_, pack);
     table_.cells_.insert(table_.cells_.end(), batch_.data(),
                          batch_.data() + rows * table_.columns());
@@ -109,9 +108,10 @@ class Table::Parser {
         static_cast<double>(scanner_.offset()) / static_cast<double>(table_.text_.size());
     if (control_.poll) control_.poll(done);
     const double likely = 1.1 * static_cast<double>(table_.cells_.size()) / done;
-    if (next_pause_ == rows_between_polls)
-      reserve_large(table_.cells_, static_cast<std::size_t>(likely));
-    next_pause_ = table_.rows_ + rows_between_polls;
+    // Nothing but padding makes more cells than bytes.
+    if (next_pause_ == cells_between_polls)
+      reserve_large(table_.cells_, std::min(static_cast<std::size_t>(likely), table_.text_.size()));
+    next_pause_ = table_.cells_.size() + cells_between_polls;
   }
 
   void read_row() {
@@ -188,8 +188,8 @@ class Table::Parser {
   /// Those that no row has followed yet.
   std::vector<std::size_t> blank_lines_;
   std::size_t fewest_cells_ = 0;
-  std::size_t next_pause_ = rows_between_polls;
-  std::array<std::uint64_t, 4096> batch_;
+  std::size_t next_pause_ = cells_between_polls;
+  std::vector<std::uint64_t> batch_;
 };
 
 Table::Table(InputFile& file, const ReadOptions& options, std::span<const std::string> wanted)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "core/unicode.hpp"
@@ -23,7 +24,7 @@ class LayoutFinder {
   LayoutFinder(const std::string& text, const std::string& file, const TableFormat& format,
                std::span<const std::string> wanted)
       : text_(text), file_(file), format_(format) {
-    for (const std::string& name : wanted) wanted_.push_back(folded(name));
+    for (const std::string& name : wanted) wanted_.insert(folded(name));
     layout_.skipped = format.skip.value_or(0);
     layout_.comment_given = format.comment.has_value();
     layout_.comment = format.comment.value_or("#");
@@ -68,7 +69,7 @@ class LayoutFinder {
   RowSample cut(char separator) const { return {text_, layout_, separator}; }
 
   bool is_wanted(Cell cell) const {
-    return !wanted_.empty() && std::ranges::count(wanted_, folded(cell.text)) > 0;
+    return !wanted_.empty() && wanted_.contains(folded(cell.text));
   }
   bool names_wanted(const SampledRow& row) const {
     return std::ranges::any_of(row.cells,
@@ -95,8 +96,11 @@ class LayoutFinder {
   /// Commas count less than tabs and semicolons, since names and decimals hold them too.
   RowSample best_sample() {
     RowSample best = cut(',');
+    const std::string_view seen = std::string_view(text_).substr(0, best.end);
+    const auto occurs = [&](char c) { return seen.find(c) != std::string_view::npos; };
     std::size_t longest = 0;
     for (const char separator : {'\t', ';', ','}) {
+      if (!occurs(separator)) continue;
       RowSample sample = cut(separator);
       if (sample.cells == 1) continue;
       // A separator that only ends each line yields to any other that stands among names.
@@ -110,8 +114,10 @@ class LayoutFinder {
       longest = sample.parts() || is_word(sample.rows[0].cells[0]) ? sample.run : 1;
       best = std::move(sample);
     }
-    if (RowSample spaces = cut(' '); separated_by(spaces, best.parts() ? longest : 0))
-      return spaces;
+    if (occurs(' ') || occurs('\t')) {
+      if (RowSample spaces = cut(' '); separated_by(spaces, best.parts() ? longest : 0))
+        return spaces;
+    }
     return best.separator == ',' && is_one_column(best) ? cut(RowScanner::no_separator) : best;
   }
 
@@ -277,7 +283,7 @@ class LayoutFinder {
   const std::string& text_;
   const std::string& file_;
   const TableFormat& format_;
-  std::vector<std::string> wanted_;
+  std::unordered_set<std::string> wanted_;
   TableLayout layout_;
 };
 

@@ -66,10 +66,6 @@ class TableReader {
     return names;
   }
 
-  bool is_observed(std::size_t column) const {
-    return std::ranges::find(source_->observed, column) != source_->observed.end();
-  }
-
   void read_header() {
     if (options_.header) {
       if (*options_.header) table_.take_header();
@@ -148,9 +144,18 @@ class TableReader {
     const bool asked = model_transforms() && !remembered_.columns.empty() &&
                        wanted()[0] == renamed(remembered_.columns[0]);
     transform_.done = transform_.done || written || asked;
-    for (const std::string& name : wanted()) {
-      const std::size_t column = require_column(table_, written ? renamed(name) : name);
-      if (is_observed(column)) fail("--columns names {} twice", quote(name));
+    std::vector<std::string> names = wanted();
+    if (written) std::ranges::transform(names, names.begin(), renamed);
+    observe(require_columns(table_, names));
+  }
+
+  /// Takes a column for each of the wanted names.
+  void observe(std::span<const std::size_t> columns) {
+    std::vector<bool> observed(table_.columns());
+    for (const std::size_t column : columns) {
+      const std::string& name = wanted()[source_->observed.size()];
+      if (observed[column]) fail("--columns names {} twice", quote(name));
+      observed[column] = true;
       if (column == by_) fail("column {} cannot both be modelled and split sequences", quote(name));
       if (std::ranges::count(inputs_, column) > 0)
         fail("column {} cannot both be modelled and be a covariate or regressor", quote(name));
@@ -162,9 +167,10 @@ class TableReader {
 
   void warn_of_unused_identifier() {
     if (by_ || options_.by) return;
+    const std::vector<bool> observed = flags_of(table_, source_->observed);
     for (std::size_t column = 0; column < table_.columns(); ++column) {
       const std::string& name = table_.names()[column];
-      if (is_observed(column) || !named_as_identifier(name)) continue;
+      if (observed[column] || !named_as_identifier(name)) continue;
       std::unordered_set<std::string_view> seen;
       bool repeats = false;
       for (std::size_t i = 0; i < source_->rows() && (!repeats || seen.size() <= 1); ++i) {

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/huge_pages.hpp"
 #include "core/unicode.hpp"
+#include "io/columns.hpp"
 #include "io/text_codes.hpp"
 #include "io/time_order.hpp"
 
@@ -27,8 +28,9 @@ bool is_blank_row(const Table& table, std::size_t row) {
 template <class Predicate>
 bool any_cell(const TableSource& source, bool observed, const Predicate& holds) {
   const Table& table = source.table;
+  const std::vector<bool> modelled = flags_of(table, source.observed);
   for (std::size_t column = 0; column < table.columns(); ++column) {
-    if ((std::ranges::count(source.observed, column) > 0) != observed) continue;
+    if (modelled[column] != observed) continue;
     for (std::size_t row = 0; row < table.rows(); ++row) {
       if (holds(table.at(row, column).text) && !is_blank_row(table, row)) return true;
     }
@@ -79,8 +81,9 @@ void refuse_total_row(const ColumnReading& reading) {
   const TableSource& source = reading.source;
   if (source.rows() < 3) return;
   const std::size_t last = source.rows() - 1;
+  const std::vector<bool> observed = flags_of(source.table, source.observed);
   for (std::size_t column = 0; column < source.table.columns(); ++column) {
-    if (std::ranges::count(source.observed, column) > 0) continue;
+    if (observed[column]) continue;
     const auto text = [&](std::size_t row) {
       return source.table.at(source.table_row(row), column).text;
     };
@@ -100,19 +103,19 @@ void refuse_total_row(const ColumnReading& reading) {
 }
 
 /// Numbers each row's sequence in order of first appearance, and names and measures them.
-std::vector<std::size_t> assign_sequences(const TableSource& source, std::size_t by,
-                                          TableSequences& found) {
+std::vector<std::uint32_t> assign_sequences(const TableSource& source, std::size_t by,
+                                            TableSequences& found) {
   TextCodes spellings;
   // Two spellings of an accent name one sequence.
-  std::vector<std::size_t> spelt;
-  std::unordered_map<std::string, std::size_t> named;
-  std::vector<std::size_t> sequence_of;
+  std::vector<std::uint32_t> spelt;
+  std::unordered_map<std::string, std::uint32_t> named;
+  std::vector<std::uint32_t> sequence_of;
   reserve_large(sequence_of, source.rows());
   for (std::size_t i = 0, rows = source.rows(); i < rows; ++i) {
-    const std::string_view text = source.table.at(source.table_row(i), by).text;
-    if (text.empty())
-      fail("{}: the name of the sequence is empty", source.table.where(source.table_row(i), by));
-    const auto code = static_cast<std::size_t>(spellings.of(text));
+    const std::size_t row = source.table_row(i);
+    const std::string_view text = source.table.at(row, by).text;
+    if (text.empty()) fail("{}: the name of the sequence is empty", source.table.where(row, by));
+    const auto code = static_cast<std::size_t>(spellings.of(text, row >= first_row_with_room));
     if (code == spelt.size()) {
       const auto [name, fresh] = named.try_emplace(composed(text), named.size());
       if (fresh) found.names.push_back(name->first);
@@ -126,7 +129,7 @@ std::vector<std::size_t> assign_sequences(const TableSource& source, std::size_t
 
 TableSequences group_rows(TableSource& source, std::size_t by) {
   TableSequences found;
-  const std::vector<std::size_t> sequence_of = assign_sequences(source, by, found);
+  const std::vector<std::uint32_t> sequence_of = assign_sequences(source, by, found);
   if (std::ranges::is_sorted(sequence_of)) return found;
   std::vector<std::size_t> next(found.lengths.size());
   std::exclusive_scan(found.lengths.begin(), found.lengths.end(), next.begin(), std::size_t{0});

@@ -177,10 +177,15 @@ Sequences read_symbols(const ColumnReading& reading, std::size_t column,
   std::vector<std::int32_t> codes;
   reserve_large(codes, source.rows());
   codes.resize(source.rows());
+  const bool listed = reading.options.missing.has_value();
   for (std::size_t i = 0; i < codes.size(); ++i) {
     if (i % 65536 == 0 && poll) poll(static_cast<double>(i) / static_cast<double>(codes.size()));
-    const Cell cell = table.at(source.table_row(i), column);
-    codes[i] = reading.missing.among_symbols(cell) ? -1 : known.of(cell.text);
+    const std::size_t row = source.table_row(i);
+    const Cell cell = table.at(row, column);
+    const bool may_be_gap = listed || cell.text.empty() || cell.text[0] == 'N';
+    codes[i] = may_be_gap && reading.missing.among_symbols(cell)
+                   ? -1
+                   : known.of(cell.text, row >= first_row_with_room);
   }
   if (known.texts().empty() && !table.partial()) {
     fail("{}: every value of column {} is missing", table.file(), quote(table.names()[column]));

@@ -1,58 +1,55 @@
 #include "io/text_reader.hpp"
 
 #include <algorithm>
-#include <memory>
-#include <unordered_map>
 
 #include "core/choices.hpp"
+#include "core/huge_pages.hpp"
 #include "core/unicode.hpp"
+#include "io/text_codes.hpp"
 
 namespace markovkit {
 namespace detail {
 namespace {
 
 constexpr Choices<TextUnit, 2> units = {"unit of text", {"characters", "words"}};
-constexpr std::string_view white_space = " \t\n\v\f";
+
+bool is_white_space(char c) {
+  return c == ' ' || (c >= '\t' && c <= '\f');
+}
 
 /// The whole text, with line feeds for line ends.
 std::string contents(InputFile& file) {
-  std::string text;
+  std::string text = file.rest();
+  std::size_t size = std::min(text.find('\r'), text.size());
   char before = 0;
-  for (auto piece = file.next(); !piece.empty(); piece = file.next()) {
-    for (const char c : piece) {
-      if (c != '\n' || before != '\r') text += c == '\r' ? '\n' : c;
-      before = c;
-    }
+  for (const char c : std::string_view(text).substr(size)) {
+    if (c != '\n' || before != '\r') text[size++] = c == '\r' ? '\n' : c;
+    before = c;
   }
+  text.resize(size);
   return text;
 }
 
 /// The symbols so far, numbered as they were first met, and the row at which each line begins.
 struct Tokens {
-  void add(std::string_view token) {
-    const auto [entry, fresh] =
-        known.try_emplace(token, static_cast<std::int32_t>(distinct.size()));
-    if (fresh) distinct.emplace_back(std::string(token));
-    codes.push_back(entry->second);
-  }
-
-  void add_line(std::string_view line, TextUnit unit) {
+  /// `has_room` is as for TextCodes.
+  void add_line(std::string_view line, TextUnit unit, bool has_room) {
     line_rows.push_back(codes.size());
-    for (std::size_t begin = 0, end = 0; begin < line.size(); begin = end) {
+    const char* const last = line.data() + line.size();
+    for (const char *begin = line.data(), *end = begin; begin != last; begin = end) {
       if (unit == TextUnit::words) {
-        begin = line.find_first_not_of(white_space, begin);
-        if (begin == std::string_view::npos) return;
-        end = std::min(line.find_first_of(white_space, begin), line.size());
+        begin = std::find_if_not(begin, last, [](char c) { return is_white_space(c); });
+        if (begin == last) return;
+        end = std::find_if(begin, last, [](char c) { return is_white_space(c); });
       } else {
         // Bytes of the form 10xxxxxx continue a character.
-        for (++end; end < line.size() && (line[end] & 0xC0) == 0x80;) ++end;
+        for (++end; end != last && (*end & 0xC0) == 0x80;) ++end;
       }
-      add(line.substr(begin, end - begin));
+      codes.push_back(known.of({begin, end}, has_room || begin - line.data() >= 8));
     }
   }
 
-  std::unordered_map<std::string_view, std::int32_t> known;
-  std::vector<Symbol> distinct;
+  TextCodes known;
   std::vector<std::int32_t> codes;
   std::vector<std::size_t> line_rows;
 };
@@ -61,24 +58,29 @@ struct Tokens {
 
 Sequences read_text(InputFile& file, const TextFormat& format) {
   const std::string text = contents(file);
+  const std::size_t valid = std::min(valid_utf8_size(text), text.find('\0'));
   Tokens tokens;
+  if (format.unit == TextUnit::characters) reserve_large(tokens.codes, text.size());
   std::vector<std::size_t> lengths;
   std::vector<std::string> names;
   for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end) {
     end = std::min(text.find('\n', begin), text.size() - 1) + 1;
     std::string_view line(&text[begin], end - begin);
-    if (line.find('\0') != std::string_view::npos || valid_utf8_size(line) < line.size()) {
-      fail("{}:{}: {}", file.name(), tokens.line_rows.size() + 1, not_utf8);
-    }
+    if (end > valid) fail("{}:{}: {}", file.name(), tokens.line_rows.size() + 1, not_utf8);
     if (format.lines && line.ends_with('\n')) line.remove_suffix(1);
-    tokens.add_line(line, format.unit);
+    tokens.add_line(line, format.unit, begin >= 8);
     if (!format.lines || tokens.codes.size() == tokens.line_rows.back()) continue;
     lengths.push_back(tokens.codes.size() - tokens.line_rows.back());
     names.push_back(std::to_string(tokens.line_rows.size()));
   }
   if (tokens.codes.empty()) fail("{}: the file has no {}", file.name(), to_string(format.unit));
-  const Sequences sorted = Sequences::from_tokens(tokens.distinct);
-  for (std::int32_t& code : tokens.codes) code = static_cast<std::int32_t>(sorted.at(code));
+  std::vector<Symbol> distinct;
+  for (const std::string_view token : tokens.known.texts())
+    distinct.emplace_back(std::string(token));
+  const Sequences sorted = Sequences::from_tokens(distinct);
+  std::vector<std::int32_t> ranks(distinct.size());
+  for (std::size_t k = 0; k < ranks.size(); ++k) ranks[k] = static_cast<std::int32_t>(sorted.at(k));
+  for (std::int32_t& code : tokens.codes) code = ranks[code];
   const auto where = [name = file.name(), rows = std::move(tokens.line_rows)](std::size_t row,
                                                                               auto) {
     return fmt::format("{}:{}", name, std::ranges::upper_bound(rows, row) - rows.begin());
