@@ -92,8 +92,9 @@ def _page(kind: str) -> Row:
     def job(*_: object) -> Job:
         path = SAVED / f"{kind}.json"
         model = mk.load(path)
-        shown = ["show", path, "--format", "html"]
-        return Job(lambda: model.report().html(), ["report", path], shown)
+        return Job(
+            lambda: model.report().html(), ["report", path], ["show", path, "--format", "html"]
+        )
 
     return Row(f"page of a saved {kind}", 1, 0, job)
 

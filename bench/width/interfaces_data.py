@@ -177,7 +177,7 @@ def _segments(rows: int, _: Path) -> Job:
 
 ROWS = [
     _numbers("a list of floats", np.ndarray.tolist, np.array),
-    _numbers("a list with None", lambda x: np.where(x > 4, None, x).tolist(), _floats),
+    _numbers("a list with None", lambda x: np.ma.masked_greater(x, 4).tolist(), _floats),
     _numbers("float32", lambda x: x.astype(np.float32), _floats, 3),
     _numbers("a strided array", np.asfortranarray, _floats, 3),
     _numbers("a masked array", lambda x: np.ma.masked_greater(x, 4), lambda x: x.filled(np.nan)),
