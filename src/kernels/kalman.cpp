@@ -22,6 +22,52 @@ HWY_INLINE auto with_algebra(const KalmanShape& shape, const Body& body) {
   });
 }
 
+/// Gauss and Jordan's elimination in place. Left of the pivot a row holds the mixer so far, and
+/// right of it what is left of the covariance.
+void decorrelate(const KalmanShape& shape, const std::uint8_t* seen, double* mixer,
+                 double* readings, double* noise) {
+  const size_t outputs = shape.outputs;
+  const size_t padded = shape.mixer_stride();
+  const Algebra<0> wide = {outputs, padded};
+  const double rounding = 4 * detail::epsilon * static_cast<double>(outputs);
+  for (size_t k = 0; k < outputs; ++k) noise[k] = rounding * mixer[k * (padded + 1)];
+  with_algebra(shape, [&](auto algebra) HWY_ATTR {
+    const size_t stride = algebra.stride();
+    for (size_t k = 0; k < outputs; ++k) {
+      double* pivot = mixer + k * padded;
+      const bool tells = seen[k] != 0 && pivot[k] > noise[k];
+      noise[k] = tells ? pivot[k] : 0;
+      const double scale = tells ? -1 / pivot[k] : 0;
+      for (size_t i = k + 1; i < outputs; ++i) {
+        double* row = mixer + i * padded;
+        const double factor = scale * pivot[i];
+        if (tells) {
+          wide.add(row, row, factor, pivot);
+          algebra.add(readings + i * stride, readings + i * stride, factor, readings + k * stride);
+        }
+        row[k] = factor;
+      }
+      std::fill(pivot + (seen[k] != 0 ? k : 0), pivot + outputs, 0.0);
+      pivot[k] = 1;
+    }
+  });
+}
+
+void mix_values(const KalmanBlock& block) {
+  const size_t outputs = block.shape.outputs;
+  const size_t padded = block.shape.mixer_stride();
+  // The mixer's padding meets what follows a row, which must be finite.
+  std::fill_n(block.values + block.rows * outputs, detail::max_lanes, 0.0);
+  for (size_t row = 0; row < block.rows; ++row) {
+    const double* values = block.values + row * outputs;
+    const double* mixer = block.sensors[row]->mixer;
+    double* mixed = block.errors + row * outputs;
+    mixed[0] = values[0];
+    for (size_t i = 1; i < outputs; ++i)
+      mixed[i] = Algebra<0>{i + 1, padded}.dot(mixer + i * padded, values);
+  }
+}
+
 /// A sum of logs that takes one log for many terms.
 class LogProduct {
  public:
@@ -118,54 +164,61 @@ KalmanSteps forward_covariances(const KalmanBlock& block, double* carried) {
   });
 }
 
-/// Rows that share a step. It is worth finding what each output's error against the prediction
-/// does to the mean and to the later errors, as the outputs then need not wait for each other.
+/// Rows that share a step. For each group of outputs it is worth finding what their errors against
+/// one prediction do to the mean and to the later errors, as they then need not wait for each
+/// other.
 template <class A>
 struct Settled {
+  static constexpr size_t group = detail::max_lanes;
+
   A algebra;
   const KalmanBlock& block;
   const double* step;
   const double* readings;
   size_t outputs = block.shape.outputs;
-  size_t padded = detail::round_up(outputs);
   size_t stride = algebra.stride();
-  double* plain = block.scratch;
-  double* mixes = plain + padded;
-  double* gains = mixes + outputs * padded;
+  double* precisions = block.scratch;
+  double* mixes = precisions + block.shape.mixer_stride();
+  double* gains = mixes + outputs * group;
 
   HWY_INLINE void prepare() const {
-    std::fill_n(mixes, outputs * (padded + stride), 0.0);
+    std::fill(precisions, gains + outputs * stride, 0.0);
+    std::copy_n(step + block.shape.precisions(), outputs, precisions);
     for (size_t j = 0; j < outputs; ++j) {
       double* gain = gains + j * stride;
-      for (size_t i = j; i < outputs; ++i) {
+      for (size_t i = j; i < std::min(outputs, detail::round_up(j + 1, group)); ++i) {
         const double error = (i == j ? 1 : 0) - algebra.dot(readings + i * stride, gain);
         algebra.add(gain, gain, error, step + block.shape.gains() + i * stride);
-        mixes[j * padded + i] = error;
+        mixes[j * group + i % group] = error;
       }
     }
   }
 
   /// Returns the sum of the squared standardised errors.
   HWY_INLINE double take(size_t row, double* mean) const {
-    double* errors = block.errors + row * outputs;
-    for (size_t i = 0; i < outputs; ++i)
-      plain[i] = block.values[row * outputs + i] - algebra.dot(readings + i * stride, mean);
-    for (size_t at = 0; at < stride; at += A::width) {
-      auto sum = Zero(A::d);
-      for (size_t i = 0; i < outputs; ++i)
-        sum = MulAdd(Set(A::d, plain[i]), LoadU(A::d, gains + i * stride + at), sum);
-      StoreU(Add(sum, LoadU(A::d, mean + at)), A::d, mean + at);
+    Vector squares = Zero(full);
+    for (size_t first = 0; first < outputs; first += group) {
+      const size_t count = std::min(group, outputs - first);
+      const size_t place = row * outputs + first;
+      double plain[group];
+      for (size_t i = 0; i < count; ++i)
+        plain[i] = block.values[place + i] - algebra.dot(readings + (first + i) * stride, mean);
+      for (size_t at = 0; at < stride; at += A::width) {
+        auto sum = Zero(A::d);
+        for (size_t i = 0; i < count; ++i)
+          sum = MulAdd(Set(A::d, plain[i]), LoadU(A::d, gains + (first + i) * stride + at), sum);
+        StoreU(Add(sum, LoadU(A::d, mean + at)), A::d, mean + at);
+      }
+      for (size_t at = 0; at < count; at += lanes) {
+        Vector errors = Zero(full);
+        for (size_t j = 0; j < std::min(count, at + lanes); ++j)
+          errors =
+              MulAdd(Set(full, plain[j]), LoadU(full, mixes + (first + j) * group + at), errors);
+        StoreU(errors, full, block.errors + place + at);
+        squares = MulAdd(Mul(errors, LoadU(full, precisions + first + at)), errors, squares);
+      }
     }
-    for (size_t at = 0; at < outputs; at += lanes) {
-      Vector sum = Zero(full);
-      for (size_t j = 0; j < std::min(outputs, at + lanes); ++j)
-        sum = MulAdd(Set(full, plain[j]), LoadU(full, mixes + j * padded + at), sum);
-      StoreU(sum, full, errors + at);
-    }
-    double squares = 0;
-    for (size_t i = 0; i < outputs; ++i)
-      squares += errors[i] * step[block.shape.precisions() + i] * errors[i];
-    return squares;
+    return sum_of(squares);
   }
 };
 
@@ -174,9 +227,7 @@ double forward_means(const KalmanBlock& block, double* carried) {
     const KalmanShape shape = block.shape;
     const size_t stride = algebra.stride();
     double sum = 0;
-    // Beyond this many outputs their square outweighs the waiting.
-    const size_t worthwhile =
-        shape.outputs > 2 && shape.outputs <= 128 ? 2 * shape.outputs : block.rows;
+    const size_t worthwhile = shape.outputs > 2 ? 8 : block.rows;
     const double* prepared = nullptr;
     for (size_t row = 0; row < block.rows; ++row) {
       const double* step = block.step_of[row];
@@ -342,8 +393,9 @@ void add_products(const double* rows, size_t count, size_t size, double* sums) {
 }  // namespace
 
 const KalmanKernels* kalman_table() {
-  static constexpr KalmanKernels table = {forward_covariances, forward_means, backward_means,
-                                          backward_covariances, add_products};
+  static constexpr KalmanKernels table = {decorrelate,   mix_values,     forward_covariances,
+                                          forward_means, backward_means, backward_covariances,
+                                          add_products};
   return &table;
 }
 

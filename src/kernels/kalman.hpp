@@ -29,8 +29,10 @@ struct KalmanShape {
   std::size_t step_size() const { return detail::round_up(normalizer() + 1); }
   /// The doubles of working memory that any kernel needs.
   std::size_t scratch_size() const {
-    return 6 * square + (2 * outputs + 4) * stride + (outputs + 1) * detail::round_up(outputs);
+    return 6 * square + (2 * outputs + 4) * stride + (outputs + 1) * mixer_stride();
   }
+  /// The rows of a D x D matrix are padded with zeros to this.
+  std::size_t mixer_stride() const { return detail::round_up(outputs); }
 };
 
 /// How a row's outputs read the state.
@@ -40,6 +42,8 @@ struct KalmanSensor {
   const double* noise;
   /// An output whose variance is no more than this is known already.
   const double* least;
+  /// The lower triangle that made the outputs' noise independent, or null if it was so already.
+  const double* mixer;
   /// Sums for the gradient, or null: the lower triangle of the D x D covariance of the outputs'
   /// scores, and their covariance with the smoothed state as D vectors.
   double* score_sums;
@@ -74,7 +78,7 @@ struct KalmanBlock {
   double* steps;
   const double** step_of;
   /// By row: the state's mean; each output's error given those before it, and then its score; the
-  /// score of the next row's state. The errors have room for a vector more.
+  /// score of the next row's state. The values and errors have room for a vector more.
   double* means;
   double* errors;
   double* scores;
@@ -97,6 +101,13 @@ struct KalmanSteps {
 /// A score is the derivative of the log-likelihood by a prediction; its covariance is the
 /// information. Each pass updates `carried` for the next block in its direction.
 struct KalmanKernels {
+  /// Takes from each output that is `seen` what the noise of those before it tells. `mixer` enters
+  /// as the covariance of the noise, `readings` are mixed in place, and `noise` gets the variances
+  /// that are left. What rounding leaves of one counts as zero.
+  void (*decorrelate)(const KalmanShape& shape, const std::uint8_t* seen, double* mixer,
+                      double* readings, double* noise);
+  /// Writes each row's values times its mixer to the errors.
+  void (*mix_values)(const KalmanBlock& block);
   /// Fills the steps from the first row's predicted covariance. Rows share a step once it has
   /// settled.
   KalmanSteps (*forward_covariances)(const KalmanBlock& block, double* carried);

@@ -20,7 +20,6 @@ class StateWriter final : public Collector {
   void set_ends(std::size_t wide, std::size_t sequence) { ends_ = {wide, sequence}; }
 
   void covariances(KalmanRows& block, RowRange range, double* information) override {
-    if (out_.covariances == nullptr) return;
     kernels::kalman().backward_covariances(block, information, covariance(block.shape, range.first),
                                            {});
     const std::size_t end = range.first + range.count;
@@ -48,7 +47,7 @@ class StateWriter final : public Collector {
   void spread(const KalmanRows& block, RowRange range, const double* /*score*/,
               double sign) override {
     const kernels::KalmanShape& shape = block.shape;
-    for (std::size_t row = 0; row < block.rows && out_.covariances != nullptr; ++row) {
+    for (std::size_t row = 0; row < block.rows; ++row) {
       add_spread(sign, {block.means + row * shape.stride, shape.states},
                  covariance(shape, range.first + row), shape.states);
     }
@@ -57,19 +56,15 @@ class StateWriter final : public Collector {
   /// Marks what the whole sequence has left unknown, and mends variances that rounded below zero.
   void finish(const WideStart& start, RowRange range) const {
     const std::size_t states = kalman_.shape.states;
-    if (range.count == 0 || out_.covariances == nullptr) return;
+    if (range.count == 0) return;
     for (std::size_t row = range.first; row < range.first + range.count; ++row) {
       double* matrix = covariance(kalman_.shape, row);
       for (std::size_t j = 0; j < states * states; j += states + 1)
         matrix[j] = std::max(matrix[j], 0.0);
     }
-    for (WideStart::Column column : start.columns()) {
-      double* moves = column.moves.data() + states;
-      for (std::size_t row = 0; row < range.count && column.variance == infinity; ++row) {
-        add_spread(infinity, {moves, states}, covariance(kalman_.shape, range.first + row), states);
-        carry_diffuse(kalman_, moves, column.moves.data());
-      }
-    }
+    start.for_each_unknown(kalman_, range.count, [&](std::size_t step, auto moves) {
+      add_spread(infinity, moves, covariance(kalman_.shape, range.first + step), states);
+    });
   }
 
  private:
@@ -130,7 +125,7 @@ const KalmanFilter& KalmanSmoother::forward(const Sequences& data, std::size_t s
   }
   wide_ = {sequence, first, filter_.steps()};
   const auto root = static_cast<std::size_t>(std::sqrt(static_cast<double>(length)));
-  const bool small = length <= doubles_kept / kalman_.shape.step_size();
+  const bool small = length <= doubles_kept / block_.row_size();
   ranges_.clear();
   checkpoints_.clear();
   while (filter_.steps() < length) {

@@ -4,9 +4,11 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "kernels/lags.hpp"
 
 namespace markovkit::detail {
 namespace {
@@ -14,8 +16,10 @@ namespace {
 /// The doubles of steps that a block should use, and the most that it may.
 constexpr std::size_t block_doubles = std::size_t{1} << 15U;
 constexpr std::size_t most_doubles = std::size_t{1} << 21U;
-/// Those of the sensors kept from one block to the next.
-constexpr std::size_t sensor_doubles = std::size_t{1} << 20U;
+constexpr std::size_t most_work = std::size_t{1} << 29U;
+/// The doubles of the sensors kept from one block to the next.
+constexpr std::size_t sensor_doubles = std::size_t{1} << 16U;
+constexpr std::size_t fewest_sensors = 8;
 
 /// The weight in column `constant`, plus those after it times the inputs.
 double affine(const Matrix& weights, std::size_t row, std::size_t constant,
@@ -33,28 +37,26 @@ std::span<const double> starting_covariates(const Kalman& kalman, const Sequence
   return data.covariates().row(row);
 }
 
-KalmanRows::KalmanRows(const Kalman& kalman) : KalmanBlock{}, kalman_(kalman), complete_{} {
+KalmanRows::KalmanRows(const Kalman& kalman)
+    : KalmanBlock{}, kalman_(kalman), complete_{kalman.sensors.complete()} {
   shape = kalman.shape;
   transition = kalman.transition.data();
   transposed = kalman.transposed.data();
   noise = kalman.noise.data();
   transition_pattern = kalman.transition_pattern.view();
   transposed_pattern = kalman.transposed_pattern.view();
-  equip(complete_, *kalman.sensor);
+}
+
+std::size_t KalmanRows::row_size() const {
+  return shape.step_size() + (kalman_.sensors.correlated() ? kalman_.sensors.size() : 0);
 }
 
 std::size_t KalmanRows::usual_rows(double share) const {
-  const double steps = static_cast<double>(block_doubles) / static_cast<double>(shape.step_size());
-  const std::size_t most = std::clamp<std::size_t>(most_doubles / shape.step_size(), 16, 1024);
-  return std::clamp<std::size_t>(static_cast<std::size_t>(steps / share), 16, most);
-}
-
-void KalmanRows::equip(Gauge& gauge, const Sensor& sensor) const {
-  static_cast<kernels::KalmanSensor&>(gauge) = sensor.view();
-  gauge.mixer = &sensor.mixer();
-  gauge.sums.resize(shape.outputs * (shape.stride + shape.outputs));
-  gauge.cross_sums = gauge.sums.data();
-  gauge.score_sums = gauge.cross_sums + shape.outputs * shape.stride;
+  const double steps = static_cast<double>(block_doubles) / static_cast<double>(row_size());
+  // A call can be stopped only between blocks, and a row may cost the cube of the states.
+  const std::size_t least = std::clamp<std::size_t>(most_work / shape.square / shape.stride, 1, 16);
+  const std::size_t most = std::clamp<std::size_t>(most_doubles / row_size(), least, 1024);
+  return std::clamp<std::size_t>(static_cast<std::size_t>(steps / share), least, most);
 }
 
 void KalmanRows::reserve(std::size_t count) {
@@ -86,34 +88,55 @@ void KalmanRows::load(const Sequences& data, RowRange range, bool starts) {
   gather(data, range);
   set_drifts(data, range, starts);
   std::fill_n(sensors, rows, &complete_);
-  if (complete_.mixer->rows > 0) decorrelate();
+  for (Gauge* gauge : in_use_) gauge->in_use = false;
+  in_use_.clear();
+  use(complete_);
+  if (kalman_.sensors.correlated()) decorrelate();
 }
 
 void KalmanRows::gather(const Sequences& data, RowRange range) {
-  const std::size_t outputs = shape.outputs;
-  const std::size_t count = rows;
-  const std::size_t skipped = (range.first - data.offset(range.sequence)) * outputs;
-  double* const to = values;
-  std::visit([&](const auto* first) { std::copy_n(first + skipped, count * outputs, to); },
+  const std::size_t count = rows * shape.outputs;
+  const std::size_t skipped = (range.first - data.offset(range.sequence)) * shape.outputs;
+  std::visit([&](const auto* first) { std::copy_n(first + skipped, count, values); },
              data.values(range.sequence));
-  const double* wild = std::find_if(to, to + count * outputs,
-                                    [](double value) { return std::abs(value) == infinity; });
-  if (const auto at = static_cast<std::size_t>(wild - to); at < count * outputs) {
+  const bool complete = std::isfinite(kernels::lags().dot(values, values, count));
+  const double* wild =
+      complete ? values + count : std::find_if(values, values + count, [](double value) {
+        return std::abs(value) == infinity;
+      });
+  if (const auto at = static_cast<std::size_t>(wild - values); at < count) {
     fail("{}: {} is not a number that a linear dynamical system can emit; mark it as missing",
-         data.where(range.first + at / outputs, at % outputs), *wild);
+         data.where(range.first + at / shape.outputs, at % shape.outputs), *wild);
   }
+  take_offsets(data, range);
+  std::fill_n(repeats_.begin(), rows, 1);
+  std::fill_n(seen_.begin(), count, 1);
+  if (!complete) mark_gaps();
+}
+
+void KalmanRows::take_offsets(const Sequences& data, RowRange range) {
   const Matrix& weights = kalman_.system[observed].weights;
   const Covariates& regressors = data.regressors();
+  for (std::size_t i = 0, outputs = shape.outputs; i < outputs; ++i) {
+    for (std::size_t row = 0; row < rows && !regressors.empty(); ++row) {
+      values[row * outputs + i] -=
+          affine(weights, i, shape.states, regressors.row(range.first + row));
+    }
+    const double offset = regressors.empty() ? weights(i, shape.states) : 0;
+    for (std::size_t row = 0; row < rows && offset != 0; ++row) values[row * outputs + i] -= offset;
+  }
+}
+
+void KalmanRows::mark_gaps() {
+  const std::size_t outputs = shape.outputs;
+  const std::size_t count = rows;
+  double* const to = values;
   std::uint8_t* const there = seen_.data();
   std::uint8_t* const same = repeats_.data();
-  std::fill_n(same, count, 1);
   for (std::size_t i = 0; i < outputs; ++i) {
-    for (std::size_t row = 0; row < count && !regressors.empty(); ++row)
-      to[row * outputs + i] -= affine(weights, i, shape.states, regressors.row(range.first + row));
-    const double offset = regressors.empty() ? weights(i, shape.states) : 0;
     std::uint8_t before = 0;
     for (std::size_t row = 0; row < count; ++row) {
-      const double value = to[row * outputs + i] - offset;
+      const double value = to[row * outputs + i];
       const std::uint8_t present = std::isnan(value) ? 0 : 1;
       // Gaps come at random, so a branch here would often be mispredicted.
       to[row * outputs + i] =
@@ -145,24 +168,45 @@ void KalmanRows::set_drifts(const Sequences& data, RowRange range, bool starts) 
   }
 }
 
-void KalmanRows::decorrelate() {
-  const std::size_t outputs = shape.outputs;
-  if (partial_.size() * 2 * complete_.sums.size() > sensor_doubles) partial_.clear();
-  std::vector<std::uint8_t> pattern;
-  for (std::size_t row = 0; row < rows; ++row) {
-    const std::uint8_t* there = seen + row * outputs;
-    if (row > 0 && repeats[row] != 0) {
-      sensors[row] = sensors[row - 1];
-    } else if (std::find(there, there + outputs, 0) != there + outputs) {
-      pattern.assign(there, there + outputs);
-      Gauge& gauge = partial_[std::string(there, there + outputs)];
-      if (!gauge.own) equip(gauge, gauge.own.emplace(kalman_.system, pattern, kalman_.scales));
-      sensors[row] = &gauge;
+void KalmanRows::use(Gauge& gauge) {
+  if (!std::exchange(gauge.in_use, true)) in_use_.push_back(&gauge);
+}
+
+const KalmanRows::Gauge& KalmanRows::gauge_for(const std::uint8_t* there) {
+  const std::string_view pattern(reinterpret_cast<const char*>(there), shape.outputs);
+  if (pattern.find('\0') == std::string_view::npos) return complete_;
+  auto found = partial_.find(pattern);
+  if (found == partial_.end()) {
+    if (partial_.size() == pool_.size()) {
+      pool_.push_back(std::make_unique<Gauge>());
+      pool_.back()->memory = Array<double>::uninitialized({kalman_.sensors.size()});
     }
-    const Matrix& mixer = *gauge(row).mixer;
-    double* mixed = values + row * outputs;
-    for (std::size_t i = mixer.rows; i-- > 1;)
-      mixed[i] += std::transform_reduce(mixed, mixed + i, mixer.row(i).data(), 0.0);
+    Gauge& fresh = *pool_[partial_.size()];
+    static_cast<kernels::KalmanSensor&>(fresh) = kalman_.sensors.make(there, fresh.memory.data());
+    found = partial_.emplace(fresh.seen = pattern, &fresh).first;
+  }
+  use(*found->second);
+  return *found->second;
+}
+
+void KalmanRows::decorrelate() {
+  if (partial_.size() > std::max(fewest_sensors, sensor_doubles / kalman_.sensors.size()))
+    partial_.clear();
+  for (std::size_t row = 0; row < rows; ++row) {
+    sensors[row] =
+        row > 0 && repeats[row] != 0 ? sensors[row - 1] : &gauge_for(seen + row * shape.outputs);
+  }
+  kernels::kalman().mix_values(*this);
+  std::swap(values, errors);
+}
+
+void KalmanRows::write_scores(std::size_t row, double* to) const {
+  const double* mixed = errors + row * shape.outputs;
+  const double* mixer = sensors[row]->mixer;
+  for (std::size_t i = 0; i < shape.outputs; ++i) {
+    to[i] = mixed[i];
+    for (std::size_t j = 0; j < i && mixer != nullptr; ++j)
+      to[j] += mixer[i * shape.mixer_stride() + j] * mixed[i];
   }
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <memory>
+#include <span>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -25,11 +28,13 @@ std::span<const double> starting_covariates(const Kalman& kalman, const Sequence
 /// One thread's working memory for the kernels, and the rows that it holds.
 class KalmanRows : public kernels::KalmanBlock {
  public:
-  /// A sensor with room for its sums.
+  /// A sensor, and what it points to.
   struct Gauge : kernels::KalmanSensor {
-    const Matrix* mixer = nullptr;
     std::vector<double> sums = {};
-    std::optional<Sensor> own = {};
+    /// One for rows with gaps has its own memory, and says which outputs they have.
+    Array<double> memory = {};
+    std::string seen = {};
+    bool in_use = false;
   };
 
   /// The filter must outlive this object.
@@ -42,20 +47,23 @@ class KalmanRows : public kernels::KalmanBlock {
   /// row is the first of its sequence if it `starts`. Throws InputError for an infinite value.
   void load(const Sequences& data, RowRange range, bool starts);
 
-  const Gauge& gauge(std::size_t row) const { return static_cast<const Gauge&>(*sensors[row]); }
-  /// Calls `visit(gauge)` for at least those of the rows held.
-  template <class Visit>
-  void for_each_gauge(const Visit& visit) {
-    visit(complete_);
-    for (auto& [pattern, partial] : partial_) visit(partial);
-  }
+  /// The doubles that a row with a step and a sensor of its own takes.
+  std::size_t row_size() const;
+
+  /// Those of the rows held, each once.
+  std::span<Gauge* const> gauges() const { return in_use_; }
+  /// After the backward pass, writes the scores of a row's values as they were before mixing.
+  void write_scores(std::size_t row, double* to) const;
 
  private:
   void reserve(std::size_t count);
   void gather(const Sequences& data, RowRange range);
+  void mark_gaps();
+  void take_offsets(const Sequences& data, RowRange range);
   void set_drifts(const Sequences& data, RowRange range, bool starts);
   void decorrelate();
-  void equip(Gauge& gauge, const Sensor& sensor) const;
+  const Gauge& gauge_for(const std::uint8_t* there);
+  void use(Gauge& gauge);
 
   const Kalman& kalman_;
   Buffer memory_;
@@ -64,8 +72,11 @@ class KalmanRows : public kernels::KalmanBlock {
   std::vector<const kernels::KalmanSensor*> sensors_;
   std::vector<const double*> step_of_;
   Gauge complete_;
-  /// With correlated noise, each set of missing outputs needs a sensor of its own.
-  std::map<std::string, Gauge> partial_;
+  /// With correlated noise, each set of missing outputs needs a sensor of its own. They are the
+  /// first few of the pool.
+  std::unordered_map<std::string_view, Gauge*> partial_;
+  std::vector<std::unique_ptr<Gauge>> pool_;
+  std::vector<Gauge*> in_use_;
 };
 
 }  // namespace markovkit::detail

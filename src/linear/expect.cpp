@@ -107,6 +107,7 @@ class Accumulator final : public Collector {
     };
     std::ranges::fill(sums_, 0);
     const kernels::KalmanSums sums = {&sums_(0, 0), &sums_(1, 0), &sums_(2, 0)};
+    for (KalmanRows::Gauge* gauge : block.gauges()) open(*gauge);
     kernels::kalman().backward_covariances(block, information, nullptr, sums);
     next_.add_information(sums.scores, shape_.stride, weight_);
     add(next_, 0, states, sums.cross, -1);
@@ -115,7 +116,7 @@ class Accumulator final : public Collector {
     if (ends(range))
       add(next_, states, states, block.step_of[block.rows - 1] + shape_.filtered(), -1);
     if (starts(range)) first_.add_information(information, shape_.stride, weight_);
-    block.for_each_gauge([&](KalmanRows::Gauge& gauge) { drain(gauge); });
+    for (const KalmanRows::Gauge* gauge : block.gauges()) drain(*gauge);
   }
 
   void means(const KalmanRows& block, RowRange range, const double* score) override {
@@ -131,23 +132,28 @@ class Accumulator final : public Collector {
     return range.first + range.count == data_.offset(range.sequence + 1);
   }
 
-  void drain(KalmanRows::Gauge& gauge) {
+  void open(KalmanRows::Gauge& gauge) const {
+    gauge.sums.assign(shape_.outputs * (shape_.stride + shape_.outputs), 0);
+    gauge.cross_sums = gauge.sums.data();
+    gauge.score_sums = gauge.cross_sums + shape_.outputs * shape_.stride;
+  }
+
+  void drain(const KalmanRows::Gauge& gauge) {
     const std::size_t states = shape_.states;
     const std::size_t outputs = shape_.outputs;
-    if (std::ranges::all_of(gauge.sums, [](double sum) { return sum == 0; })) return;
     Matrix scores = Matrix::from(gauge.score_sums, outputs, outputs, outputs);
     Matrix cross = Matrix::from(gauge.cross_sums, outputs, states, shape_.stride);
     for (std::size_t i = 0; i < outputs; ++i) {
       for (std::size_t j = 0; j < i; ++j) scores(j, i) = scores(i, j);
     }
-    if (gauge.mixer->rows > 0) {
-      const Matrix back = gauge.mixer->transposed();
+    if (gauge.mixer != nullptr) {
+      const Matrix back =
+          Matrix::from(gauge.mixer, outputs, outputs, shape_.mixer_stride()).transposed();
       scores = sandwich(back, scores);
       cross = back * cross;
     }
     observed_.add_information(scores.values.data(), outputs, weight_);
     observed_.add(0, outputs, cross.values.data(), outputs, states, states, -weight_);
-    std::ranges::fill(gauge.sums, 0);
   }
 
   /// Writes [1, inputs] about their centre, or zeros unless they are `real`.
@@ -170,13 +176,8 @@ class Accumulator final : public Collector {
     const std::size_t outputs = shape_.outputs;
     for (std::size_t row = 0; row < block.rows; ++row) {
       const double* mean = block.means + row * shape_.stride;
-      const double* errors = block.errors + row * outputs;
       double* to = observed_.next(weight);
-      const Matrix& mixer = *block.gauge(row).mixer;
-      for (std::size_t i = 0; i < outputs; ++i) {
-        to[i] = errors[i];
-        for (std::size_t j = 0; j < i && mixer.rows > 0; ++j) to[j] += mixer(i, j) * errors[i];
-      }
+      block.write_scores(row, to);
       write_terms(to + outputs, observed, mean, data_.regressors().row(range.first + row), real);
       if (row + 1 == block.rows && ends(range)) break;
       to = next_.next(weight);

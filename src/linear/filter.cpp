@@ -107,6 +107,15 @@ void KalmanFilter::run(KalmanRows& block, const Sequences& data, RowRange range,
   }
 }
 
+void KalmanFilter::follow(KalmanRows& block, const Sequences& rows, const StateOutputs& out,
+                          const Control& control) {
+  check_data(kalman_->system, rows, control);
+  if (rows.size() != 1) fail("a stream follows one sequence, but it was given {}", rows.size());
+  Workers workers(control, rows.rows());
+  run(block, rows, whole(rows, 0), out, workers);
+  check(rows, true);
+}
+
 void KalmanFilter::take(KalmanRows& block, const Sequences& data, RowRange range,
                         const StateOutputs& out) {
   const kernels::KalmanShape& shape = block.shape;

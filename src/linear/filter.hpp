@@ -34,6 +34,10 @@ class KalmanFilter {
   /// Takes the next rows.
   void run(KalmanRows& block, const Sequences& data, RowRange range, const StateOutputs& out,
            Workers& workers);
+  /// The same for all the rows that a stream is given. Throws InputError for bad or impossible
+  /// ones.
+  void follow(KalmanRows& block, const Sequences& rows, const StateOutputs& out,
+              const Control& control);
   /// Takes one row while the start is `wide`, and later a block of rows, which it leaves filtered.
   void take_wide(KalmanRows& block, const Sequences& data, RowRange range, const StateOutputs& out);
   void take(KalmanRows& block, const Sequences& data, RowRange range, const StateOutputs& out);

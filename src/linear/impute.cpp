@@ -1,101 +1,95 @@
-// Missing values filled in from the smoothed states.
+// Missing values filled in from the smoothed means, which need no smoothed covariances.
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "core/fail.hpp"
-#include "core/workers.hpp"
-#include "linear/system.hpp"
+#include "core/transform.hpp"
+#include "core/values.hpp"
+#include "judge/rows.hpp"
+#include "linear/backward.hpp"
 #include "markovkit/lds.hpp"
 
 namespace markovkit {
 namespace detail {
 namespace {
 
-class GapFiller {
+class GapFiller final : public Collector {
  public:
-  GapFiller(const Equation& equation, const Sequences& data, const StateEstimates& states)
-      : equation_(equation),
+  /// `values` holds the data.
+  GapFiller(const Kalman& kalman, const Sequences& data, Array<double>& values)
+      : kalman_(kalman),
+        equation_(kalman.system[observed]),
         data_(data),
-        states_(states),
-        correlated_(!equation.covariance.diagonal()) {}
+        values_(values),
+        scores_(kalman.sensors.correlated() ? data.columns() : 0) {}
 
-  void fill(std::size_t row, std::span<double> values) {
-    terms_.assign(states_.means.row(row).begin(), states_.means.row(row).end());
-    terms_.push_back(1);
-    if (!data_.regressors().empty())
-      std::ranges::copy(data_.regressors().row(row), std::back_inserter(terms_));
-    const Matrix pull = correlated_ ? equation_.covariance * noise_scores(values) : Matrix();
-    for (std::size_t column = 0; column < values.size(); ++column) {
-      if (!std::isnan(values[column])) continue;
-      require_pinned(row, column);
-      values[column] = signal(column) + (correlated_ ? pull(column, 0) : 0);
-    }
+  /// Throws InputError for a gap in these rows that depends on a state that is still diffuse.
+  void require_pinned(const WideStart& start, RowRange wide) const {
+    start.for_each_unknown(kalman_, wide.count, [&](std::size_t step, auto moves) {
+      const std::span<const double> own = values_.row(wide.first + step);
+      for (std::size_t column = 0; column < own.size(); ++column) {
+        for (std::size_t state = 0; state < moves.size() && std::isnan(own[column]); ++state) {
+          if (moves[state] == 0 || equation_.weights(column, state) == 0) continue;
+          fail("{}: this gap depends on the diffuse state {}, which its sequence does not pin down",
+               data_.where(wide.first + step, column), state);
+        }
+      }
+    });
   }
 
- private:
-  double signal(std::size_t column) const {
-    return std::inner_product(terms_.begin(), terms_.end(), equation_.weights.row(column).begin(),
-                              0.0);
-  }
+  void covariances(KalmanRows& /*block*/, RowRange /*range*/, double* /*information*/) override {}
+  void spread(const KalmanRows& /*block*/, RowRange /*range*/, const double* /*score*/,
+              double /*sign*/) override {}
 
-  /// The noise of the values that are there times the inverse of its covariance; zero for the rest.
-  Matrix noise_scores(std::span<const double> values) {
-    std::vector<std::size_t> seen;
-    Matrix noise(0, 1);
-    for (std::size_t column = 0; column < values.size(); ++column) {
-      if (std::isnan(values[column])) continue;
-      seen.push_back(column);
-      noise.values.push_back(values[column] - signal(column));
-    }
-    Matrix scores(values.size(), 1);
-    if (seen.empty()) return scores;
-    noise.rows = seen.size();
-    if (seen != seen_) whitener_ = Factors(equation_.covariance.among(seen_ = seen)).whitener();
-    const Matrix own = whitener_.transposed() * (whitener_ * noise);
-    for (std::size_t k = 0; k < seen.size(); ++k) scores(seen[k], 0) = own(k, 0);
-    return scores;
-  }
-
-  void require_pinned(std::size_t row, std::size_t column) const {
-    const std::size_t states = states_.means.shape()[1];
-    for (std::size_t state = 0; state < states; ++state) {
-      if (equation_.weights(column, state) != 0 &&
-          std::isinf(states_.covariances.row(row)[state * (states + 1)])) {
-        fail("{}: this gap depends on the diffuse state {}, which its sequence does not pin down",
-             data_.where(row, column), state);
+  /// The expected noise is its covariance times the scores.
+  void means(const KalmanRows& block, RowRange range, const double* /*score*/) override {
+    for (std::size_t row = 0; row < block.rows; ++row) {
+      const std::span<double> own = values_.row(range.first + row);
+      bool scored = scores_.empty();
+      for (std::size_t column = 0; column < own.size(); ++column) {
+        if (!std::isnan(own[column])) continue;
+        if (!std::exchange(scored, true)) block.write_scores(row, scores_.data());
+        const double signal = weighted(equation_.weights, column,
+                                       {block.means + row * block.shape.stride, block.shape.states},
+                                       data_.regressors().row(range.first + row));
+        own[column] = std::inner_product(scores_.begin(), scores_.end(),
+                                         equation_.covariance.row(column).begin(), signal);
       }
     }
   }
 
+ private:
+  const Kalman& kalman_;
   const Equation& equation_;
   const Sequences& data_;
-  const StateEstimates& states_;
-  bool correlated_;
-  std::vector<double> terms_;
-  /// The columns of the latest row that had some, and the inverse root of their noise's covariance.
-  std::vector<std::size_t> seen_;
-  Matrix whitener_;
+  Array<double>& values_;
+  /// Empty if the columns' noises are independent.
+  std::vector<double> scores_;
 };
 
 }  // namespace
 }  // namespace detail
 
 Array<double> LinearDynamicalSystem::impute(const Sequences& data, const Control& control) const {
-  const StateEstimates states = smooth(data, control);
-  auto values = Array<double>::uninitialized(columns() == 1 ? Shape{data.rows()}
-                                                            : Shape{data.rows(), columns()});
-  detail::GapFiller filler(kalman_->system[detail::observed], data, states);
-  detail::Workers workers(control, data.rows());
-  for (std::size_t row = 0; row < data.rows(); ++row) {
-    const std::span<double> own = values.row(row);
-    for (std::size_t column = 0; column < own.size(); ++column) own[column] = data.at(row, column);
-    if (std::ranges::any_of(own, [](double value) { return std::isnan(value); }))
-      filler.fill(row, own);
-    if (row % 64 == 63) workers.advance(64);
-  }
+  detail::require_transform(names().transform, data);
+  detail::check_data(kalman_->system, data, control);
+  Array<double> values = detail::per_row_and_column(data.rows(), columns());
+  detail::for_each_value(data, [&](std::size_t at, double value) { values[at] = value; });
+  const std::vector<std::size_t> bounds = detail::task_bounds(kalman_->shape, data);
+  detail::Workers workers(control, 2 * data.rows());
+  workers.run(bounds.size() - 1, [&](std::size_t task) {
+    detail::KalmanSmoother smoother(*kalman_, workers);
+    detail::GapFiller filler(*kalman_, data, values);
+    for (std::size_t sequence = bounds[task]; sequence < bounds[task + 1]; ++sequence) {
+      const detail::KalmanFilter& filter = smoother.forward(data, sequence);
+      filter.check(data, true);
+      filler.require_pinned(filter.wide_start(), smoother.wide_rows());
+      smoother.backward(data, filler);
+    }
+  });
   return values;
 }
 

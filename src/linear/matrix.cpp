@@ -108,12 +108,9 @@ Matrix sandwich(const Matrix& outer, const Matrix& inner) {
 }
 
 Matrix inverse(const Matrix& square) {
-  const std::size_t size = square.rows;
-  Matrix result = Matrix::identity(size);
-  for (std::size_t j = 0; j < size; ++j) {
-    std::vector<double> copy = square.values;
-    solve(copy, {&result(j, 0), size});
-  }
+  Matrix result = Matrix::identity(square.rows);
+  std::vector<double> copy = square.values;
+  solve(copy, result.values);
   return result.transposed();
 }
 

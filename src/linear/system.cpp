@@ -13,6 +13,17 @@ namespace {
 /// A part of the start that is this many times wider than the data resolve is kept apart.
 constexpr double widest_ordinary = 1e4;
 
+/// Where the parts of a sensor lie, after its mixer if it has one.
+struct SensorParts {
+  SensorParts(const kernels::KalmanShape& shape, bool correlated)
+      : readings(correlated ? shape.outputs * shape.mixer_stride() : 0),
+        noise(readings + shape.outputs * shape.stride),
+        least(noise + shape.outputs),
+        end(least + shape.outputs) {}
+
+  std::size_t readings, noise, least, end;
+};
+
 Array<double> padded(const Matrix& matrix, std::size_t rows, std::size_t stride) {
   auto array = Array<double>::filled({rows, stride}, 0);
   matrix.copy_to(array.data(), stride);
@@ -104,28 +115,40 @@ Matrix System::without_diffuse(Matrix matrix, bool columns) const {
   return matrix;
 }
 
-Sensor::Sensor(const System& system, std::span<const std::uint8_t> seen,
-               std::span<const double> scales)
-    : noise_(seen.size()), least_(seen.size()) {
-  Matrix covariance = system[observed].covariance;
-  Matrix readings = system.matrix(observed);
-  const Matrix plain = readings;
-  for (std::size_t i = 0; i < seen.size(); ++i) {
-    for (std::size_t j = 0; j < seen.size() && seen[i] == 0; ++j)
-      covariance(i, j) = covariance(j, i) = 0;
-    noise_[i] = covariance(i, i);
+Sensors::Sensors(const System& system, std::vector<double> scales)
+    : shape_{system.states(), system.outputs()},
+      scales_(std::move(scales)),
+      correlated_(!system[observed].covariance.diagonal()) {
+  const SensorParts at(shape_, correlated_);
+  const Matrix& noise = system[observed].covariance;
+  plain_ = Array<double>::filled({at.end}, 0);
+  if (correlated_) noise.copy_to(plain_.data(), shape_.mixer_stride());
+  system.matrix(observed).copy_to(&plain_[at.readings], shape_.stride);
+  for (std::size_t i = 0; i < noise.rows; ++i) plain_[at.noise + i] = noise(i, i);
+  complete_ = Array<double>::uninitialized({at.end});
+  make(std::vector<std::uint8_t>(noise.rows, 1).data(), complete_.data());
+}
+
+kernels::KalmanSensor Sensors::make(const std::uint8_t* seen, double* memory) const {
+  const SensorParts at(shape_, correlated_);
+  std::ranges::copy(plain_, memory);
+  if (correlated_)
+    kernels::kalman().decorrelate(shape_, seen, memory, memory + at.readings, memory + at.noise);
+  for (std::size_t i = 0; i < shape_.outputs; ++i) {
+    if (memory[at.noise + i] != 0) continue;
+    const std::size_t first = at.readings + i * shape_.stride;
+    for (std::size_t j = 0; j < shape_.states; ++j) {
+      memory[at.least + i] +=
+          1e-13 * scales_[j] * (std::pow(memory[first + j], 2) + std::pow(plain_[first + j], 2));
+    }
   }
-  if (!covariance.diagonal()) {
-    Factors factors(covariance);
-    mixer_ = factors.inverse_lower();
-    readings = mixer_ * readings;
-    noise_ = std::move(factors.variances);
-  }
-  for (std::size_t i = 0; i < seen.size(); ++i) {
-    for (std::size_t j = 0; j < scales.size() && noise_[i] == 0; ++j)
-      least_[i] += 1e-13 * scales[j] * (std::pow(readings(i, j), 2) + std::pow(plain(i, j), 2));
-  }
-  readings_ = padded(readings, seen.size(), kernels::KalmanShape{scales.size()}.stride);
+  return view(memory);
+}
+
+kernels::KalmanSensor Sensors::view(const double* memory) const {
+  const SensorParts at(shape_, correlated_);
+  return {memory + at.readings,           memory + at.noise, memory + at.least,
+          correlated_ ? memory : nullptr, nullptr,           nullptr};
 }
 
 Pattern::Pattern(const Matrix& square, std::size_t stride) {
@@ -146,8 +169,7 @@ Kalman::Kalman(System from)
       transition_pattern(system.matrix(next_state), shape.stride),
       transposed_pattern(system.matrix(next_state).transposed(), shape.stride),
       start(system.stationary ? stationary_start(system) : system[first_state]),
-      resolutions(resolutions_of(system)),
-      scales(shape.states) {
+      resolutions(resolutions_of(system)) {
   const auto square = [&](const Matrix& matrix) {
     return padded(matrix, shape.stride, shape.stride);
   };
@@ -155,8 +177,9 @@ Kalman::Kalman(System from)
   transposed = square(system.matrix(next_state).transposed());
   noise = square(system[next_state].covariance);
   narrow = square(split_start(*this));
+  std::vector<double> scales(shape.states);
   for (std::size_t j = 0; j < shape.states; ++j) scales[j] = narrow(j, j) + noise(j, j);
-  sensor.emplace(system, std::vector<std::uint8_t>(shape.outputs, 1), scales);
+  sensors = Sensors(system, std::move(scales));
 }
 
 bool Kalman::possible(const System& system) {

@@ -2,6 +2,9 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
 #include <vector>
 
 #include "kernels/kalman.hpp"
@@ -17,6 +20,15 @@ struct Equation {
 
   friend bool operator==(const Equation&, const Equation&) = default;
 };
+
+/// One row of `weights` times [state, 1, inputs].
+inline double weighted(const Matrix& weights, std::size_t row, std::span<const double> state,
+                       std::span<const double> inputs) {
+  const double* own = weights.row(row).data();
+  const double given =
+      std::inner_product(inputs.begin(), inputs.end(), own + state.size() + 1, own[state.size()]);
+  return std::inner_product(state.begin(), state.end(), own, given);
+}
 
 /// The terms of the first state are [1], those of a later one [the state before, 1, covariates],
 /// and those of an observation [the state, 1, regressors].
@@ -47,24 +59,6 @@ struct System {
   Matrix without_diffuse(Matrix matrix, bool columns) const;
 };
 
-/// Outputs in the order of the columns, each less what the noise of those before it tells.
-class Sensor {
- public:
-  /// `seen` says which outputs a row has. `scales` are the states' usual variances.
-  Sensor(const System& system, std::span<const std::uint8_t> seen, std::span<const double> scales);
-
-  kernels::KalmanSensor view() const {
-    return {readings_.data(), noise_.data(), least_.data(), nullptr, nullptr};
-  }
-  /// The lower triangle that makes the noise independent; empty if it is so already.
-  const Matrix& mixer() const { return mixer_; }
-
- private:
-  Array<double> readings_;
-  std::vector<double> noise_, least_;
-  Matrix mixer_;
-};
-
 /// One independent part of the first state that is too wide for a covariance matrix to hold beside
 /// the noise: `direction` times a normal variable whose variance may be infinite.
 struct WidePart {
@@ -83,6 +77,32 @@ class Pattern {
 
  private:
   std::vector<std::size_t> offsets_, columns_;
+};
+
+/// Makes sensors, which read the outputs in the order of the columns, each less what the noise of
+/// those before it tells.
+class Sensors {
+ public:
+  Sensors() = default;
+  /// `scales` are the states' usual variances.
+  Sensors(const System& system, std::vector<double> scales);
+
+  /// If not, the sensor of a complete row serves every row.
+  bool correlated() const { return correlated_; }
+  /// The doubles that one sensor takes.
+  std::size_t size() const { return plain_.size(); }
+  /// For rows that have the outputs `seen`. It points into `memory`.
+  kernels::KalmanSensor make(const std::uint8_t* seen, double* memory) const;
+  kernels::KalmanSensor complete() const { return view(complete_.data()); }
+
+ private:
+  kernels::KalmanSensor view(const double* memory) const;
+
+  kernels::KalmanShape shape_;
+  std::vector<double> scales_;
+  bool correlated_ = false;
+  /// Both are laid out as a sensor is. The plain one has the noise's covariance for a mixer.
+  Array<double> plain_, complete_;
 };
 
 /// A system laid out for the filter.
@@ -104,9 +124,7 @@ struct Kalman {
   std::vector<WidePart> wide;
   /// For each state, about the variance to which the data can pin it; infinite if they cannot.
   std::vector<double> resolutions;
-  std::vector<double> scales;
-  /// For a row that has every output, and for any row if their noise is independent.
-  std::optional<Sensor> sensor;
+  Sensors sensors;
 };
 
 }  // namespace markovkit::detail

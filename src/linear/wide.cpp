@@ -22,6 +22,14 @@ double dot_or_zero(const double* a, const double* b, std::size_t size) {
   return std::abs(sum) < cancelled * terms ? 0 : sum;
 }
 
+/// The transition times a vector, with zero for entries that cancel to within rounding.
+void carry_diffuse(const Kalman& kalman, double* moves, double* scratch) {
+  const std::size_t states = kalman.shape.states;
+  for (std::size_t i = 0; i < states; ++i)
+    scratch[i] = dot_or_zero(&kalman.transition(i, 0), moves, states);
+  std::copy_n(scratch, states, moves);
+}
+
 }  // namespace
 
 void add_spread(double variance, std::span<const double> moves, double* covariance,
@@ -33,13 +41,6 @@ void add_spread(double variance, std::span<const double> moves, double* covarian
       covariance[j * stride + i] = entry;
     }
   }
-}
-
-void carry_diffuse(const Kalman& kalman, double* moves, double* scratch) {
-  const std::size_t states = kalman.shape.states;
-  for (std::size_t i = 0; i < states; ++i)
-    scratch[i] = dot_or_zero(&kalman.transition(i, 0), moves, states);
-  std::copy_n(scratch, states, moves);
 }
 
 WideStart::WideStart(const Kalman& kalman)
@@ -117,6 +118,19 @@ void WideStart::predict(const Kalman& kalman, bool complete) {
     for (std::size_t i = 0; i < states_; ++i)
       gain_[i] = std::inner_product(moves, moves + states_, &kalman.transition(i, 0), 0.0);
     std::copy_n(gain_.begin(), states_, moves);
+  }
+}
+
+void WideStart::for_each_unknown(
+    const Kalman& kalman, std::size_t steps,
+    const std::function<void(std::size_t, std::span<const double>)>& visit) const {
+  for (const Column& column : columns_) {
+    if (column.variance < infinity) continue;
+    std::vector<double> work = column.moves;
+    for (std::size_t step = 0; step < steps; ++step) {
+      visit(step, std::span(work).last(states_));
+      carry_diffuse(kalman, work.data() + states_, work.data());
+    }
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <compare>
 #include <cstddef>
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "linear/system.hpp"
@@ -46,6 +48,12 @@ class WideStart {
   /// Moves on to the next row. This one was `complete` if it had every output.
   void predict(const Kalman& kalman, bool complete);
 
+  /// For each diffuse part that no output has pinned, calls `visit(step, moves)` with the move that
+  /// it gives the state at each of the first steps.
+  void for_each_unknown(
+      const Kalman& kalman, std::size_t steps,
+      const std::function<void(std::size_t, std::span<const double>)>& visit) const;
+
   /// Drops the diffuse parts that no output can ever show.
   void forget_hidden();
 
@@ -71,8 +79,5 @@ class WideStart {
 /// Adds variance x moves moves' to a covariance. An infinite variance leaves the zeros alone.
 void add_spread(double variance, std::span<const double> moves, double* covariance,
                 std::size_t stride);
-
-/// The transition times a vector, with zero for entries that cancel to within rounding.
-void carry_diffuse(const Kalman& kalman, double* moves, double* scratch);
 
 }  // namespace markovkit::detail

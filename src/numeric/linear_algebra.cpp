@@ -55,14 +55,19 @@ std::size_t raise_eigenvalues(std::span<double> matrix, std::size_t size, double
 }
 
 void solve(std::span<double> matrix, std::span<double> vector) {
-  const std::size_t size = vector.size();
-  const Eigen::VectorXd given =
-      Eigen::Map<Eigen::VectorXd>(vector.data(), static_cast<Eigen::Index>(size));
-  const Eigen::VectorXd found =
-      factorize_aside(matrix, size, [size, given](std::span<double> own) -> Eigen::VectorXd {
-        return Eigen::PartialPivLU<Dense>(Dense{transposed(own, size).transpose()}).solve(given);
+  const auto size = static_cast<std::size_t>(std::sqrt(static_cast<double>(matrix.size())));
+  const std::vector<double> given(vector.begin(), vector.end());
+  const std::vector<double> found =
+      factorize_aside(matrix, size, [size, given](std::span<double> own) {
+        const Eigen::PartialPivLU<Dense> factors(Dense{transposed(own, size).transpose()});
+        std::vector<double> all = given;
+        for (std::size_t first = 0; first < all.size(); first += size) {
+          Eigen::Map<Eigen::VectorXd> x(&all[first], static_cast<Eigen::Index>(size));
+          x = factors.solve(Eigen::VectorXd{x});
+        }
+        return all;
       });
-  std::copy_n(found.data(), size, vector.begin());
+  std::ranges::copy(found, vector.begin());
 }
 
 void solve_positive(std::span<double> matrix, std::span<double> vector) {
@@ -79,7 +84,7 @@ void solve_positive(std::span<double> matrix, std::span<double> vector) {
       matrix[i * size + j] = i == j ? 1 + 1e-15 : matrix[i * size + j] * scales[i] * scales[j];
     }
   }
-  if (size > 0) solve(matrix, vector);
+  if (size > 0) solve(matrix.first(size * size), vector);
   for (std::size_t i = 0; i < size; ++i) vector[i] *= scales[i];
 }
 

@@ -340,6 +340,29 @@ def test_imputed_values_are_the_dense_conditionals(seed):
     assert_allclose(model.impute(rows, **inputs).reshape(rows.shape), expected, 1e-6, 1e-8)
 
 
+@pytest.mark.parametrize(("columns", "correlated"), [(9, True), (19, False), (35, True)])
+def test_many_columns_settle_and_lose_values_as_the_textbooks_filter_does(columns, correlated):
+    rng = np.random.default_rng(columns)
+    moves, reading = np.diag([0.5, -0.3, 0.2]), rng.normal(size=(columns, 3))
+    root = rng.normal(size=(columns, columns))
+    noise = np.eye(columns) + correlated * root @ root.T / columns
+    model = LDS(moves, reading, np.eye(3), noise, np.zeros(3), np.eye(3))
+    rows = model.sample(260, seed=1).observations.copy()
+    rows[100:][rng.random((160, columns)) < 0.2] = np.nan
+    mean, spread, total = np.zeros(3), np.eye(3), 0
+    for row in rows:
+        seen = ~np.isnan(row)
+        ahead, joint = reading @ mean, reading @ spread @ reading.T + noise
+        inner, error = joint[np.ix_(seen, seen)], (row - ahead)[seen]
+        score = np.linalg.solve(inner, error)
+        total -= (error @ score + np.linalg.slogdet(2 * np.pi * inner)[1]) / 2
+        cross = reading[seen] @ spread
+        mean = moves @ (mean + score @ cross)
+        spread = moves @ (spread - cross.T @ np.linalg.solve(inner, cross)) @ moves + np.eye(3)
+    assert model.log_likelihood(rows) == pytest.approx(total, rel=1e-11)
+    assert_allclose(model.impute(rows)[-1], ahead + joint[:, seen] @ score, atol=1e-10)
+
+
 def test_a_gap_that_the_data_say_nothing_about_is_not_imputed():
     trend = LDS(**TREND, transition_covariance=[0, 0], observation_covariance=1)
     assert_allclose(trend.impute(pd.Series([np.nan, 1, np.nan, 5])), [-1, 1, 3, 5])
