@@ -1,12 +1,16 @@
 #include "judge/checks.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <numeric>
+#include <functional>
 
 #include "core/limits.hpp"
-#include "judge/rows.hpp"
+#include "core/numbers.hpp"
+#include "core/workers.hpp"
+#include "kernels/lags.hpp"
 #include "numeric/special.hpp"
+#include "numeric/spectrum.hpp"
 
 namespace markovkit::detail {
 namespace {
@@ -14,6 +18,8 @@ namespace {
 /// Below this the approximations of both tests are poor.
 constexpr std::size_t fewest_values = 20;
 constexpr std::size_t usual_lags = 10;
+/// Beyond this, Fourier transforms are quicker.
+constexpr std::size_t most_direct_lags = 700;
 
 /// A sample's skewness as a standard normal variable (D'Agostino, 1970).
 double skewness_score(double skewness, double n) {
@@ -53,19 +59,28 @@ void standardize(std::span<double> residuals, ResidualCheck& check) {
   check.excess_kurtosis = varies ? average([](double z) { return z * z * z * z; }) - 3 : missing;
 }
 
-Pairs pairs_at(std::size_t lag, std::span<const double> values,
-               std::span<const std::uint8_t> present, const Sequences& data) {
-  Pairs pairs;
+/// The sums of products at lags 0 to `last` within each sequence.
+std::vector<double> products_within(std::span<const double> values, const Sequences& data,
+                                    std::size_t last, const Control& control) {
+  const auto dot = kernels::lags().dot;
+  std::vector<double> sums(last + 1);
+  Workers workers(control, data.rows());
   for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
-    if (data.length(sequence) <= lag) continue;
-    const std::size_t first = data.offset(sequence);
-    const std::size_t count = data.length(sequence) - lag;
-    const double* early = &values[first];
-    pairs.products += std::transform_reduce(early, early + count, early + lag, 0.0);
-    for (std::size_t row = first; row < first + count; ++row)
-      pairs.count += present[row] & present[row + lag];
+    const auto own = values.subspan(data.offset(sequence), data.length(sequence));
+    const std::size_t lags = std::min(last, own.size() - 1);
+    const bool many = lags > most_direct_lags;
+    // A stretch stays in the cache, or its transform does, through all the lags.
+    const std::size_t each = many ? std::bit_ceil(8 * lags) - lags - 3 : 2048;
+    for (std::size_t first = 0; first < own.size(); first += each) {
+      const std::size_t count = std::min(each, own.size() - first);
+      const std::size_t reach = std::min(lags + count, own.size() - first);
+      if (many) add_lagged_products(own.subspan(first, reach), count, {sums.data(), lags + 1});
+      for (std::size_t lag = 0; !many && lag <= lags && lag < reach; ++lag)
+        sums[lag] += dot(&own[first], &own[first + lag], std::min(count, reach - lag));
+      workers.advance(count);
+    }
   }
-  return pairs;
+  return sums;
 }
 
 void test_autocorrelation(std::span<const Pairs> pairs, std::size_t fitted, ResidualCheck& check) {
@@ -90,17 +105,23 @@ void check_lags(std::optional<std::size_t> lags) {
 
 std::vector<Pairs> lagged_pairs(std::span<const double> values, const Sequences& data,
                                 std::size_t last, const Control& control) {
-  std::vector<std::uint8_t> present(values.size());
-  std::vector<double> filled(values.size());
-  for (std::size_t row = 0; row < values.size(); ++row) {
-    present[row] = !std::isnan(values[row]);
-    filled[row] = present[row] ? values[row] : 0;
+  const auto is_gap = [](double value) { return std::isnan(value); };
+  std::vector<double> filled, counts(last + 1);
+  if (std::ranges::any_of(values, is_gap)) {
+    filled.resize(values.size());
+    std::ranges::transform(values, filled.begin(), std::not_fn(is_gap));
+    counts = products_within(filled, data, last, control);
+    std::ranges::replace_copy_if(values, filled.begin(), is_gap, 0.0);
   }
+  for (std::size_t sequence = 0; sequence < data.size() && filled.empty(); ++sequence) {
+    for (std::size_t lag = 0; lag <= last && lag < data.length(sequence); ++lag)
+      counts[lag] += static_cast<double>(data.length(sequence) - lag);
+  }
+  const std::vector<double> products =
+      products_within(filled.empty() ? values : filled, data, last, control);
   std::vector<Pairs> pairs(last + 1);
-  for_row_ranges(pairs.size(), data.rows(), control, [&](std::size_t first, std::size_t end) {
-    for (std::size_t lag = first; lag < end; ++lag)
-      pairs[lag] = pairs_at(lag, filled, present, data);
-  });
+  for (std::size_t lag = 0; lag <= last; ++lag)
+    pairs[lag] = {products[lag], static_cast<std::size_t>(std::llround(counts[lag]))};
   return pairs;
 }
 

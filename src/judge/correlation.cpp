@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <numeric>
 
@@ -37,11 +38,11 @@ Centred centred(const Sequences& data) {
     most = std::max(most, value);
   });
   if (!(least < most)) fail("the series has no two different values, so it has no correlations");
-  double mean = 0;
-  for (double& value : series.values) {
-    value = (value / 2 - least / 2) / (most / 2 - least / 2);
-    if (!std::isnan(value)) mean += value / static_cast<double>(series.count);
-  }
+  for (double& value : series.values) value = (value / 2 - least / 2) / (most / 2 - least / 2);
+  const auto known = [](double value) { return std::isnan(value) ? 0 : value; };
+  const double mean =
+      std::transform_reduce(series.values.begin(), series.values.end(), 0.0, std::plus(), known) /
+      static_cast<double>(series.count);
   for (double& value : series.values) value -= mean;
   return series;
 }
@@ -132,7 +133,6 @@ double kpss_statistic(std::span<const double> values, std::size_t lags, const Co
 // = sqrt(lambda).
 double kpss_p_value(double statistic, bool trend) {
   using std::numbers::pi;
-  constexpr int nodes = 200;
   if (statistic < 1e-3) return 1;
   const auto determinant = [trend](double z) {
     return trend ? 12 * (2 - z * std::sin(z) - 2 * std::cos(z)) / std::pow(z, 4) : std::sin(z) / z;
@@ -141,7 +141,10 @@ double kpss_p_value(double statistic, bool trend) {
   for (int k = 1;; ++k) {
     const double low = (trend ? 2 * k : 2 * k - 1) * pi;
     const double high = trend ? find_root(determinant, low + 1, low + pi) : low + pi;
-    // Chebyshev's nodes take up the inverse square roots at both ends.
+    // Chebyshev's nodes take up the inverse square roots at both ends. These many resolve the
+    // exponential to rounding, as long as it does not underflow.
+    const int nodes =
+        14 + static_cast<int>(4 * std::sqrt(high * std::min(statistic, 200.0) * pi / 2));
     double term = 0;
     for (int node = 0; node < nodes; ++node) {
       const double angle = pi * (node + 0.5) / nodes;
@@ -190,7 +193,8 @@ SeriesTest kpss(const Sequences& data, std::optional<std::size_t> lags, bool tre
   if (data.size() > 1) detail::fail("the KPSS test takes one sequence, not {}", data.size());
   detail::Centred series = detail::centred(data);
   if (trend) detail::remove_trend(series);
-  std::erase_if(series.values, [](double value) { return std::isnan(value); });
+  if (series.count < data.rows())
+    std::erase_if(series.values, [](double value) { return std::isnan(value); });
   if (std::ranges::all_of(series.values, [](double value) { return std::abs(value) < 1e-13; }))
     detail::fail("the series lies on a straight line, which leaves nothing to test");
   const auto usual =

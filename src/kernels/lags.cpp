@@ -82,6 +82,25 @@ void divide(Walk series, std::span<const double> c, size_t stride) {
   }
 }
 
+void row_products(Table table, const double* vector, double* out) {
+  for (size_t i = 0; i < table.rows; ++i) {
+    const double* row = table.data + i * table.pitch;
+    Vector sum = Zero(full);
+    for (size_t k = 0; k < table.columns; k += lanes)
+      sum = MulAdd(LoadU(full, row + k), LoadU(full, vector + k), sum);
+    out[i] = sum_of(sum);
+  }
+}
+
+void add_outer(Table table, const double* from, const double* factors, const double* vector) {
+  for (size_t i = 0; i < table.rows; ++i) {
+    const Vector factor = Set(full, factors[i]);
+    for (size_t k = 0, at = i * table.pitch; k < table.columns; k += lanes, at += lanes)
+      StoreU(MulAdd(factor, LoadU(full, vector + k), LoadU(full, from + at)), full,
+             table.data + at);
+  }
+}
+
 /// A long season fills a wide band with entries that have decayed to nothing. Dropping those below
 /// this share of their pivot changes the matrix less than rounding does, and saves most of the
 /// work.
@@ -148,7 +167,8 @@ void invert(Band factors, double* scratch) {
 }  // namespace
 
 const LagKernels* lags_table() {
-  static constexpr LagKernels table = {dot, add_scaled, divide, factor, solve, invert};
+  static constexpr LagKernels table = {dot,       add_scaled, divide, row_products,
+                                       add_outer, factor,     solve,  invert};
   return &table;
 }
 

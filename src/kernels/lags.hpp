@@ -26,12 +26,26 @@ struct Walk {
   std::size_t done = 0;
 };
 
-/// Arithmetic on series and their lags. Nothing needs to be aligned or padded.
+/// Rows that lie `pitch` apart, which is a multiple of `max_lanes`. They, and the vectors that go
+/// with them, are padded with zeros.
+struct Table {
+  double* data;
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t pitch;
+};
+
+/// Arithmetic on series and their lags. Nothing needs to be aligned, and only tables padded.
 struct LagKernels {
   double (*dot)(const double* a, const double* b, std::size_t count);
   void (*add_scaled)(double* to, const double* from, double factor, std::size_t count);
   /// Divides a series by 1 + c[0] B^stride + c[1] B^(2 stride) + ..., where B is the lag.
   void (*divide)(Walk series, std::span<const double> c, std::size_t stride);
+
+  /// The product of each row with a vector.
+  void (*row_products)(Table table, const double* vector, double* out);
+  /// Sets row i to that of `from`, which may overlap it further on, plus `factors[i]` x `vector`.
+  void (*add_outer)(Table table, const double* from, const double* factors, const double* vector);
 
   /// Overwrites a matrix with its factors U' D U, and returns its log-determinant, or NaN if it is
   /// not positive definite.

@@ -24,4 +24,8 @@ class PowerSpectrum {
   std::unique_ptr<Plan> plan_;
 };
 
+/// Adds to `sums[lag]` the products of the first `count` values of a series with those `lag` later,
+/// in time n log n. Each is exact to the rounding of the series' sum of squares.
+void add_lagged_products(std::span<const double> series, std::size_t count, std::span<double> sums);
+
 }  // namespace markovkit::detail
