@@ -9,11 +9,8 @@
 namespace markovkit::detail::arima {
 namespace {
 
-/// Against noise of size 1, the square of anything smaller is lost in rounding.
-constexpr double negligible = 1e-11;
 /// Diffuse columns hold ratios of small whole numbers, so anything less is a rounded zero.
 constexpr double least_slope = 1e-7;
-constexpr std::size_t steps_between_sweeps = 16;
 
 /// The value after `first` and the `size - 1` in `rest`, by the autoregression alone.
 template <class Real>
@@ -69,7 +66,8 @@ void Gains::advance() {
     covariances_[i] -= ratio * change_[i];
   }
   change_.back() = extended<long double>(ar_, 0, change_.data(), size());
-  settled_ = std::ranges::all_of(change_, [](long double x) { return std::abs(x) < negligible; });
+  settled_ =
+      std::ranges::all_of(change_, [](long double x) { return std::abs(x) < lost_when_squared; });
   publish();
 }
 
@@ -84,33 +82,29 @@ void Gains::move(double* state, double error) const {
 Filter::Filter(Gains gains, const Differencing& differencing, std::vector<double> means)
     : gains_(std::move(gains)),
       differencing_(differencing.terms()),
-      height_(gains_.size() + differencing.degree()),
+      degree_(differencing.degree()),
+      height_(degree_ + gains_.size()),
       means_(std::move(means)),
       series_(means_.size() * height_),
-      waiting_(differencing.degree()) {
+      unknowns_(height_, degree_),
+      waiting_(degree_) {
   differencing_.erase(differencing_.begin());
-}
-
-double* Filter::append(std::vector<double>& columns) const {
-  columns.resize(columns.size() + height_);
-  return &columns[columns.size() - height_];
 }
 
 double Filter::from_latest(const double* column) const {
   double sum = 0;
-  for (const Term& term : differencing_)
-    sum -= term.coefficient * column[gains_.size() + term.lag - 1];
+  for (const Term& term : differencing_) sum -= term.coefficient * column[degree_ - term.lag];
   return sum;
 }
 
 void Filter::remember(double* column, double value) const {
-  if (differencing_.empty()) return;
-  std::copy_backward(column + gains_.size(), column + height_ - 1, column + height_);
-  column[gains_.size()] = value;
+  if (degree_ == 0) return;
+  std::copy(column + 1, column + degree_, column);
+  column[degree_ - 1] = value;
 }
 
 void Filter::move(double* column, double value, double error) const {
-  gains_.move(column, error);
+  gains_.move(column + degree_, error);
   remember(column, value);
 }
 
@@ -119,9 +113,8 @@ void Filter::add_scaled(double* to, const double* from, double factor) const {
 }
 
 Filter::Prediction Filter::peek() const {
-  Prediction next = {from_latest(series_.data()) + (means_[0] + series_[0]), gains_.variance()};
-  for (std::size_t at = 0; at < unknowns_.size(); at += height_)
-    next.variance += predict(&unknowns_[at]) * predict(&unknowns_[at]);
+  Prediction next = {from_latest(series_.data()) + (means_[0] + series_[degree_]),
+                     gains_.variance() + unknowns_.variance()};
   for (std::size_t at = 0; at < diffuse_.size(); at += height_) {
     if (std::abs(predict(&diffuse_[at])) > least_slope) next.variance = infinity;
   }
@@ -135,7 +128,7 @@ double Filter::observe(std::span<double> values) {
     double* own = column(series_, k);
     const double value = values[k];
     // The large parts cancel first.
-    values[k] = value - from_latest(own) - means_[k] - own[0];
+    values[k] = value - from_latest(own) - means_[k] - own[degree_];
     move(own, value, waiting_ > 0 ? 0 : values[k]);
   }
   const std::size_t diffuse = diffuse_.empty() ? 0 : diffuse_.size() / height_;
@@ -145,59 +138,57 @@ double Filter::observe(std::span<double> values) {
     --waiting_;
     return infinity;
   }
-  double variance = gains_.variance();
-  if (unknown_count_ > 0) variance += move_unknowns();
+  const double variance = gains_.variance() + unknowns_.variance();
   if (slope != 0)
     fix_start(values, slope);
-  else if (unknown_count_ > 0)
+  else if (!unknowns_.empty())
     learn_unknowns(values, variance);
   finish_step();
   return slope != 0 ? infinity : variance;
 }
 
 void Filter::skip() {
-  const bool begun = waiting_ == 0 || waiting_ < differencing_.back().lag;
+  const bool begun = waiting_ == 0 || waiting_ < degree_;
   if (!begun) return;
   for (std::size_t k = 0; k < means_.size(); ++k) {
     double* own = column(series_, k);
-    move(own, waiting_ > 0 ? own[gains_.size()] : from_latest(own) + (means_[k] + own[0]), 0);
+    move(own, waiting_ > 0 ? own[degree_ - 1] : from_latest(own) + (means_[k] + own[degree_]), 0);
   }
-  for (std::vector<double>* columns : {&diffuse_, &unknowns_}) {
-    for (std::size_t at = 0; at < columns->size(); at += height_)
-      move(&(*columns)[at], waiting_ > 0 ? 0 : predict(&(*columns)[at]), 0);
-  }
+  for (std::size_t at = 0; at < diffuse_.size(); at += height_)
+    move(&diffuse_[at], waiting_ > 0 ? 0 : predict(&diffuse_[at]), 0);
   if (waiting_ > 0) {
     --waiting_;
-    return remember(append(diffuse_), 1);
+    diffuse_.resize(diffuse_.size() + height_);
+    return remember(&diffuse_[diffuse_.size() - height_], 1);
+  }
+  if (!unknowns_.empty()) {
+    unknowns_.extend(gains_.autoregression(), false);
+    shock_.assign(height_, 0);
+    unknowns_.shift(shock_.data());
   }
   const double spread = std::sqrt(gains_.variance());
-  move(append(unknowns_), spread, spread);
-  ++unknown_count_;
+  set_shock(spread, spread);
+  unknowns_.append(shock_);
   finish_step();
 }
 
-/// Returns what the unknowns add to the variance.
-double Filter::move_unknowns() {
-  errors_.resize(unknown_count_);
-  double variance = 0;
-  for (std::size_t k = 0; k < unknown_count_; ++k) {
-    errors_[k] = -predict(column(unknowns_, k));
-    move(column(unknowns_, k), 0, errors_[k]);
-    variance += errors_[k] * errors_[k];
-  }
-  return variance;
+/// The window that follows one of zeros.
+void Filter::set_shock(double value, double error) {
+  shock_.assign(height_, 0);
+  move(shock_.data(), value, error);
 }
 
-/// Potter's square-root update.
+/// Potter's square-root update, in one pass with the move past the value.
 void Filter::learn_unknowns(std::span<const double> errors, double variance) {
-  sum_.assign(height_, 0);
-  for (std::size_t k = 0; k < unknown_count_; ++k)
-    add_scaled(sum_.data(), column(unknowns_, k), errors_[k]);
+  set_shock(0, -1);
+  sum_.resize(height_);
+  unknowns_.extend(gains_.autoregression(), true);
+  unknowns_.covariances(sum_.data());
+  add_scaled(sum_.data(), shock_.data(), unknowns_.variance());
   for (std::size_t k = 0; k < errors.size(); ++k)
-    add_scaled(column(series_, k), sum_.data(), -errors[k] / variance);
-  const double share = 1 / (variance + std::sqrt(variance * gains_.variance()));
-  for (std::size_t k = 0; k < unknown_count_; ++k)
-    add_scaled(column(unknowns_, k), sum_.data(), -errors_[k] * share);
+    add_scaled(column(series_, k), sum_.data(), errors[k] / variance);
+  add_scaled(shock_.data(), sum_.data(), -1 / (variance + std::sqrt(variance * gains_.variance())));
+  unknowns_.shift(shock_.data());
 }
 
 /// Recombines the diffuse columns so that the next value depends on the last alone. Returns its
@@ -222,47 +213,22 @@ void Filter::fix_start(std::span<const double> errors, double slope) {
   const double* told = &diffuse_[diffuse_.size() - height_];
   for (std::size_t k = 0; k < errors.size(); ++k)
     add_scaled(column(series_, k), told, errors[k] / slope);
-  for (std::size_t k = 0; k < unknown_count_; ++k)
-    add_scaled(column(unknowns_, k), told, errors_[k] / slope);
-  add_scaled(append(unknowns_), told, std::sqrt(gains_.variance()) / slope);
-  ++unknown_count_;
+  if (!unknowns_.empty()) {
+    set_shock(0, -1);
+    add_scaled(shock_.data(), told, -1 / slope);
+    unknowns_.extend(gains_.autoregression(), true);
+    unknowns_.shift(shock_.data());
+  }
+  shock_.assign(height_, 0);
+  add_scaled(shock_.data(), told, std::sqrt(gains_.variance()) / slope);
+  unknowns_.append(shock_);
   diffuse_.resize(diffuse_.size() - height_);
   start_log_determinant_ += std::log(slope * slope);
 }
 
 void Filter::finish_step() {
   gains_.next();
-  if (unknown_count_ == 0) return;
-  if (unknown_count_ > height_ + height_ / 2 + 1) compress();
-  if (++steps_ % steps_between_sweeps == 0) {
-    for (std::size_t k = unknown_count_; k-- > 0;) {
-      double* own = column(unknowns_, k);
-      if (std::all_of(own, own + height_, [](double x) { return std::abs(x) < negligible; }))
-        std::swap_ranges(own, own + height_, column(unknowns_, --unknown_count_));
-    }
-  }
-  unknowns_.resize(unknown_count_ * height_);
-}
-
-/// Householder reflections mix the unknowns until no more are needed than a column has entries.
-void Filter::compress() {
-  errors_.resize(unknown_count_);
-  for (std::size_t row = 0; row < height_; ++row) {
-    double squares = 0;
-    for (std::size_t k = row; k < unknown_count_; ++k) {
-      errors_[k] = column(unknowns_, k)[row];
-      squares += errors_[k] * errors_[k];
-    }
-    if (squares < 1e-200) continue;
-    const double length = std::copysign(std::sqrt(squares), errors_[row]);
-    errors_[row] += length;
-    sum_.assign(height_, 0);
-    for (std::size_t k = row; k < unknown_count_; ++k)
-      add_scaled(sum_.data(), column(unknowns_, k), errors_[k]);
-    for (std::size_t k = row; k < unknown_count_; ++k)
-      add_scaled(column(unknowns_, k), sum_.data(), -errors_[k] / (length * errors_[row]));
-  }
-  unknown_count_ = height_;
+  if (!unknowns_.empty()) unknowns_.predict(differencing_);
 }
 
 }  // namespace markovkit::detail::arima

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "arima/polynomials.hpp"
+#include "arima/unknowns.hpp"
 
 namespace markovkit::detail::arima {
 
@@ -18,6 +19,8 @@ class Gains {
   static std::optional<Gains> of(const Factors& factors, std::size_t period);
 
   std::size_t size() const { return gains_.size(); }
+  /// Without its leading 1.
+  const Terms& autoregression() const { return ar_; }
   /// Of the next value, over the variance of the noise.
   double variance() const { return variance_; }
   /// Moves a state past a value that lay `error` above its prediction, `state[0]`.
@@ -31,7 +34,6 @@ class Gains {
   void advance();
   void publish();
 
-  /// Without its leading 1.
   Terms ar_;
   /// The covariances of the state with the next value, and the direction in which they change.
   std::vector<long double> covariances_, change_;
@@ -72,37 +74,33 @@ class Filter {
   double start_log_determinant() const { return start_log_determinant_; }
 
  private:
-  /// A column holds an ARMA state, and then the latest values, newest first, that differencing
-  /// needs.
+  /// A column is a window: the latest values that differencing needs, and then an ARMA state.
   double* column(std::vector<double>& columns, std::size_t index) const {
     return columns.data() + index * height_;
   }
-  double* append(std::vector<double>& columns) const;
   double from_latest(const double* column) const;
-  double predict(const double* column) const { return from_latest(column) + column[0]; }
+  double predict(const double* column) const { return from_latest(column) + column[degree_]; }
   void remember(double* column, double value) const;
   void move(double* column, double value, double error) const;
   void add_scaled(double* to, const double* from, double factor) const;
 
-  double move_unknowns();
+  void set_shock(double value, double error);
   void learn_unknowns(std::span<const double> errors, double variance);
   double choose_diffuse();
   void fix_start(std::span<const double> errors, double slope);
   void finish_step();
-  void compress();
 
   Gains gains_;
   Terms differencing_;
-  std::size_t height_;
+  std::size_t degree_, height_;
   std::vector<double> means_;
-  /// The columns of the series, of standard normal unknowns, and of unknowns with no prior.
-  std::vector<double> series_, unknowns_, diffuse_;
-  std::size_t unknown_count_ = 0;
-  /// Each unknown column's prediction error, and a sum of those columns.
-  std::vector<double> errors_, sum_;
+  /// The columns of the series, and of unknowns with no prior.
+  std::vector<double> series_, diffuse_;
+  Unknowns unknowns_;
+  /// Columns to work in, once there has been a gap.
+  std::vector<double> shock_, sum_;
   /// How many of the first values are still to come.
   std::size_t waiting_;
-  std::size_t steps_ = 0;
   double start_log_determinant_ = 0;
 };
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <numeric>
 #include <utility>
 
+#include "arima/choice.hpp"
 #include "arima/conclude.hpp"
 #include "arima/model.hpp"
 #include "arima/moments.hpp"
@@ -20,20 +20,8 @@ namespace detail::arima {
 namespace {
 
 constexpr Choices<ARIMAMethod, 3> methods = {"method", {"likelihood", "yule-walker", "burg"}};
-constexpr std::size_t usual_max_order = 5;
 /// A period beyond this gets one seasonal term of each kind at most, and otherwise two.
 constexpr std::size_t long_period = 60;
-
-/// The orders that may be fitted.
-struct Range {
-  Orders low = {};
-  Orders high = {};
-
-  bool holds(const Orders& orders) const {
-    return std::ranges::all_of(parts,
-                               [&](Part k) { return low[k] <= orders[k] && orders[k] <= high[k]; });
-  }
-};
 
 std::size_t period_of(const ARIMAOptions& options) {
   return std::max<std::size_t>(options.seasonal ? options.seasonal->period : options.period, 1);
@@ -128,8 +116,7 @@ Fit<ARIMA> fit_by_moments(const ARIMAOptions& options, const Circumstances& circ
   if (reflections.size() < least || count <= static_cast<double>(least + series.columns().size())) {
     fail(
         "the {} method finds no stationary autoregression of order {}: the series has too many "
-        "gaps, or "
-        "no noise; use the likelihood",
+        "gaps, or no noise; use the likelihood",
         methods.name(options.method), least);
   }
   std::vector<double> variances = {variance};
@@ -171,108 +158,19 @@ Fit<ARIMA> finish(Search& search, const Orders& orders, bool sound, const ARIMAO
   return fit;
 }
 
-/// A walk over the orders towards the least AICc, with a drift and without if both are allowed.
-class Choice {
- public:
-  struct Entry {
-    double aicc;
-    double log_likelihood;
-    Search* search;
-    Orders orders;
-  };
-
-  Choice(std::deque<Search>& searches, const Range& range, const Supervisor& supervisor)
-      : searches_(searches), range_(range), supervisor_(supervisor) {}
-
-  /// Every sound model that was fitted, the best first.
-  std::vector<Entry> walk() {
-    for (Search& search : searches_) search.fit(range_.low);
-    for (std::size_t k = 1; k <= range_.high[ar]; ++k) {
-      for (const Orders& first : {Orders{k, 0, 0, 0}, Orders{0, k, 0, 0}})
-        visit(searches_.back(), clamped(first));
-    }
-    for (std::size_t k = 1; k < usual_max_order; ++k)
-      visit(searches_.back(), clamped({k, usual_max_order - k, 0, 0}));
-    for (std::size_t k = 1; k <= 2; ++k) visit(searches_.back(), clamped({k, k, 1, 1}));
-    while (true) {
-      std::vector<Entry> entries = ranked();
-      if (entries.empty() || !visit_neighbours(entries[0])) return entries;
-    }
-  }
-
- private:
-  Orders clamped(Orders orders) const {
-    for (const Part part : parts)
-      orders[part] = std::clamp(orders[part], range_.low[part], range_.high[part]);
-    return orders;
-  }
-
-  bool allowed(const Search& search, const Orders& orders) const {
-    const Series& series = search.series();
-    // A choice among many models needs more than the few rows that one of them could be fitted to.
-    const bool roomy = 3 * total(orders) <= series.count() && shortfall(series, orders).empty();
-    return range_.holds(orders) && (roomy || orders == range_.low);
-  }
-
-  /// Returns whether anything was fitted.
-  bool visit(Search& search, const Orders& orders) {
-    if (supervisor_.stopped() || !allowed(search, orders) || search.fitted().contains(orders))
-      return false;
-    search.fit(orders);
-    return true;
-  }
-
-  bool visit_neighbours(const Entry& entry) {
-    bool any = false;
-    for (Search& search : searches_) any |= visit(search, entry.orders);
-    for (const Part part : {ar, seasonal_ar}) {
-      for (const int ar_step : {-1, 0, 1}) {
-        for (const int ma_step : {-1, 0, 1}) {
-          // A step below zero wraps round, and so leaves the range.
-          Orders next = entry.orders;
-          next[part] += ar_step;
-          next[part + 1] += ma_step;
-          any |= range_.holds(next) && visit(*entry.search, next);
-        }
-      }
-    }
-    return any;
-  }
-
-  std::vector<Entry> ranked() const {
-    std::vector<Entry> entries;
-    for (Search& search : searches_) {
-      for (auto& [orders, peaks] : search.fitted()) {
-        const Peaks::Peak* peak = peaks.best_sound();
-        if (peak == nullptr || !allowed(search, orders)) continue;
-        const double value = peak->ascent.value() + search.likelihood().constant();
-        entries.push_back(
-            {aicc_of(value, parameter_count(search.series(), orders), search.series().weight()),
-             value, &search, orders});
-      }
-    }
-    std::ranges::stable_sort(entries, {}, &Entry::aicc);
-    return entries;
-  }
-
-  std::deque<Search>& searches_;
-  Range range_;
-  const Supervisor& supervisor_;
-};
-
 Fit<ARIMA> fit_by_choice(std::span<const Series> versions, const ARIMAOptions& options,
                          const Circumstances& given) {
   const Range range = range_of(options);
   std::deque<Search> searches;
   for (const Series& series : versions)
     searches.emplace_back(series, Search::Cycles::leave, given.stopping, given.supervisor);
-  const std::vector<Choice::Entry> entries = Choice(searches, range, given.supervisor).walk();
+  const std::vector<Contender> entries = choose_orders(searches, range, given.supervisor);
   if (entries.empty()) return finish(searches[0], range.low, false, options, given);
-  const Choice::Entry& best = entries[0];
+  const Contender& best = entries[0];
   const Series& series = best.search->series();
   Fit<ARIMA> fit = finish(*best.search, best.orders, true, options,
                           {given.data, series, given.stopping, given.supervisor});
-  for (const Choice::Entry& entry : entries) {
+  for (const Contender& entry : entries) {
     fit.candidates.push_back({order_of(entry.orders, series.differencing()),
                               seasonal_of(entry.orders, series.differencing()),
                               entry.search->series().has_mean(), entry.log_likelihood, entry.aicc});
@@ -301,16 +199,10 @@ std::vector<Series> versions_of(const Sequences& data, const ARIMAOptions& optio
   return versions;
 }
 
-/// Whether the MA part undoes a difference, which a root of 1 does. With a drift it is still
-/// needed.
+/// With a drift the difference is still needed.
 bool cancels_a_difference(const Fit<ARIMA>& fit) {
-  const Factors factors = factors_of(fit.model.parameters());
-  const auto size = [](double sum, double c) { return sum + std::abs(c); };
-  const double at_one = std::reduce(factors[ma].begin(), factors[ma].end(), 1.0);
-  return differencing_of(fit.model.parameters()).ordinary > 0 && !fit.model.has_mean() &&
-         !fit.degenerate && on_unit_circle(factors, ma) &&
-         std::abs(at_one) <
-             1e-4 * std::accumulate(factors[ma].begin(), factors[ma].end(), 1.0, size);
+  return fit.model.order().differences > 0 && !fit.model.has_mean() && !fit.degenerate &&
+         has_ma_root_of_one(factors_of(fit.model.parameters()));
 }
 
 }  // namespace

@@ -62,8 +62,10 @@ void fill_between(const ARIMAParameters& model, std::span<double> values,
 void fill_ends_and_reverse(const ARIMA& model, std::span<double> values,
                            std::span<std::size_t> lengths, const Control& control) {
   const Sequences data(values, lengths);
-  const Array<double> means = model.predict(data, control).mean;
+  Array<double> means;
   for (std::size_t k = 0; k < data.size(); ++k) {
+    if (means.empty() && std::isnan(values[data.offset(k + 1) - 1]))
+      means = model.predict(data, control).mean;
     for (std::size_t row = data.offset(k + 1); row > data.offset(k) && std::isnan(values[row - 1]);
          --row)
       values[row - 1] = means[row - 1];

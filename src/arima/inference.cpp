@@ -12,6 +12,7 @@
 #include "core/inputs.hpp"
 #include "core/limits.hpp"
 #include "core/transform.hpp"
+#include "hmm/inference.hpp"
 #include "judge/checks.hpp"
 #include "judge/forecast.hpp"
 #include "judge/seeds.hpp"
@@ -52,6 +53,14 @@ class Walker {
                                 : Prediction{value, variance * model_.variance()};
   }
 
+  /// The same, returning what the value adds to the log-likelihood.
+  double score(double value, Regressors regressors) {
+    const auto [error, variance] = take(value, regressors);
+    if (std::isnan(variance)) return 0;
+    if (variance != variance_) log_variance_ = std::log(variance_ = variance);
+    return -(log_two_pi + log_variance_ + error / variance * error) / 2;
+  }
+
   double draw(Regressors regressors, double noise) {
     const Prediction next = peek(regressors);
     const double value = next.mean + std::sqrt(next.variance) * noise;
@@ -67,6 +76,9 @@ class Walker {
 
   ARIMA model_;
   Filter filter_;
+  /// The latest variance, which soon settles.
+  double variance_ = 1;
+  double log_variance_ = 0;
 };
 
 /// Counts rows, and gives a chance to stop every so often.
@@ -127,8 +139,7 @@ void look_ahead(Walker walker, const Covariates& future, std::size_t first, Fore
     if (std::isnan(next.mean)) {
       fail(
           "sequence {} has too few values to forecast step {}: differencing needs earlier values "
-          "to "
-          "start from, in that season too",
+          "to start from, in that season too",
           first / forecast.steps, row - first + 1);
     }
     forecast.mean[row] = next.mean;
@@ -203,9 +214,7 @@ std::vector<double> ARIMA::log_likelihoods(const Sequences& data, const Control&
   std::vector<detail::Sum> sums(data.size());
   walk(*this, data, control,
        [&](Walker& walker, std::size_t k, std::size_t, double value, Regressors x) {
-         const auto [error, variance] = walker.take(value, x);
-         if (!std::isnan(variance))
-           sums[k] += -(detail::log_two_pi + std::log(variance) + error / variance * error) / 2;
+         sums[k] += walker.score(value, x);
        });
   std::vector<double> result(sums.size());
   std::ranges::transform(sums, result.begin(), &detail::Sum::value);
@@ -213,13 +222,7 @@ std::vector<double> ARIMA::log_likelihoods(const Sequences& data, const Control&
 }
 
 double ARIMA::log_likelihood(const Sequences& data, const Control& control) const {
-  const std::vector<double> each = log_likelihoods(data, control);
-  detail::Sum sum;
-  for (std::size_t k = 0; k < each.size(); ++k) {
-    const double weight = data.weights().empty() ? 1 : data.weights()[k];
-    if (weight > 0) sum += weight * each[k];
-  }
-  return sum.value();
+  return detail::weighted_total(data, log_likelihoods(data, control));
 }
 
 Forecast ARIMA::predict(const Sequences& data, const Control& control) const {

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import linalg, optimize, signal, stats
+from scipy import linalg, optimize, signal, special, stats
 
 import markovkit as mk
 
@@ -422,6 +422,34 @@ def test_correlations_follow_their_definitions():
     assert np.isnan(mk.acf([1, np.nan, 2, np.nan, 4], 2)[1])
 
 
+@pytest.mark.parametrize("lags", [40, 800])
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_correlations_of_long_sequences_count_each_pair_once(lags, gaps):
+    random = np.random.default_rng(lags)
+    pieces = [random.normal(size=length) for length in (17_000, 3, 900)]
+    for piece in pieces:
+        piece[random.random(len(piece)) < gaps] = np.nan
+    mean = np.nanmean(np.concatenate(pieces))
+
+    def covariance(lag):
+        products = np.concatenate([(y[lag:] - mean) * (y[: -lag or None] - mean) for y in pieces])
+        lost = sum(min(lag, len(y)) for y in pieces)
+        return np.nansum(products) / (np.isfinite(products).sum() + lost)
+
+    chosen = [1, 2, 3, lags - 1, lags]
+    expected = np.array([covariance(lag) for lag in chosen]) / covariance(0)
+    assert_allclose(mk.acf(pieces, lags)[chosen], expected, atol=1e-13)
+
+
+@pytest.mark.parametrize("slope", [0, 0.003, 0.01, 0.02])
+def test_kpss_has_the_tail_of_anderson_and_darlings_series(slope):
+    test = mk.kpss(Y + slope * np.arange(200), 6)
+    k, x = np.arange(30), test.statistic
+    z = (4 * k + 1) ** 2 / (16 * x)
+    terms = special.binom(k - 0.5, k) * np.sqrt(4 * k + 1) * np.exp(-z) * special.kv(0.25, z)
+    assert test.p_value == pytest.approx(1 - terms.sum() / (np.pi * np.sqrt(x)), abs=1e-12)
+
+
 @pytest.mark.parametrize("trend", [False, True])
 def test_kpss_follows_its_definition_and_holds_its_level(trend):
     left = signal.detrend(Y, type="linear" if trend else "constant")
@@ -462,3 +490,11 @@ def test_a_difference_that_the_model_undoes_is_not_taken():
         assert model.has_mean or abs(1 + model.ma.sum()) > 1e-4
         undone += model.differences == 0 and mk.kpss(y, lags=3).p_value < 0.05
     assert undone > 0
+
+
+def test_an_ma_root_on_the_unit_circle_is_chosen_only_if_it_is_clearly_better():
+    """Least AICc alone ends there for about a quarter of these series."""
+    draws = [mk.ARIMA([0.8]).sample(200, seed=seed).observations for seed in range(50)]
+    assert sum(bool(mk.fit_arima(y).warnings) for y in draws) <= 4
+    noise = np.random.default_rng(0).standard_normal(301)
+    assert mk.fit_arima(np.diff(noise), mean=False).model.ma.sum() == pytest.approx(-1, abs=0.05)
