@@ -3,6 +3,7 @@
 #include "markovkit/any_model.hpp"
 #include "markovkit/lds_results.hpp"
 #include "markovkit/path_results.hpp"
+#include "markovkit/switching_filter.hpp"
 #include "model_command.hpp"
 #include "options.hpp"
 #include "output.hpp"
@@ -40,6 +41,8 @@ void run_stream(const Arguments& arguments) {
   const AnyModel model = load_any(arguments.model);
   if (const auto* linear = model.get_if<LinearDynamicalSystem>())
     stream_decoding(*linear, feed, method, out);
+  else if (const auto* switching = model.get_if<SwitchingAutoregression>())
+    stream_decoding(*switching, feed, method, out);
   else
     stream_decoding(model.as<HMM>(), feed, method, arguments.lag.value_or(0), out);
   out.commit();

@@ -41,6 +41,7 @@
 #include "markovkit/selection.hpp"
 #include "markovkit/spelling.hpp"
 #include "markovkit/streaming.hpp"
+#include "markovkit/switching_filter.hpp"
 #include "markovkit/switching_results.hpp"
 #include "markovkit/tagger.hpp"
 #include "markovkit/transform.hpp"

@@ -9,6 +9,7 @@
 #include "models.hpp"
 #include "names.hpp"
 #include "rules.hpp"
+#include "series_filter.hpp"
 #include "transform.hpp"
 #include "values.hpp"
 
@@ -257,65 +258,12 @@ void bind_verbs(nb::class_<Model>& model) {
            "progress"_a = nb::none(), "weights"_a = nb::none());
 }
 
-StatesResult update(LDSFilter& filter, const DataLike& rows, Maybe<InputLike> covariates,
-                    Maybe<InputLike> regressors) {
-  const Model& model = filter.model();
-  if (takes_differences(model.names().transform)) {
-    throw InputError(
-        "the model takes differences, which a stream does not; feed it the differences, and give "
-        "it model.with_transform(None)");
-  }
-  const nb::object block = imported("markovkit._answers", "as_block")(
-      rows, model.columns(), model.names().columns, nb::list());
-  const bool single = !block.is_none();
-  const auto boxed = [&](Maybe<InputLike> given) -> std::optional<InputLike> {
-    return given && single ? InputLike(imported("markovkit._answers", "one_row")(*given)) : given;
-  };
-  const std::array inputs = {boxed(covariates), boxed(regressors)};
-  const Data data(single ? block : nb::object(rows), {}, known_to(model), {inputs[0], inputs[1]});
-  StateEstimates states = filter.update(data.sequences(), to_control({}));
-  if (!single) return mirrored_states(std::move(states), model, data);
+StatesResult streamed_states(StateEstimates states, const Model& model, const Data* data) {
+  if (data != nullptr) return mirrored_states(std::move(states), model, *data);
+  const Shape shape = states.covariances.shape();
   return imported("markovkit._results", "StateEstimates")(
-      to_numpy(std::move(states.means))[nb::int_(0)],
-      to_numpy(std::move(states.covariances))[nb::int_(0)]);
-}
-
-/// These calls keep the GIL, so that two threads cannot change one filter at once.
-void bind_filter(nb::module_& module) {
-  nb::class_<LDSFilter>(module, "LDSFilter",
-                        "Filters one sequence as its rows arrive, in memory that does not grow.")
-      .def(nb::init<Model>(), "model"_a)
-      .def("update", &update, "data"_a.none(), nb::kw_only(), "covariates"_a = nb::none(),
-           "regressors"_a = nb::none(),
-           "Takes the next row or rows, and returns their filtered states.")
-      .def(
-          "forecast",
-          [](const LDSFilter& self, const Whole& steps, const Whole& paths, Maybe<Whole> seed,
-             Maybe<InputLike> covariates, Maybe<InputLike> regressors) {
-            return to_python(
-                self.forecast({to_count(steps, "steps"), to_count(paths, "paths"),
-                               to_optional_count(seed, "seed"),
-                               to_inputs({covariates, regressors}, self.model().names())}));
-          },
-          "steps"_a = ForecastOptions{}.steps, nb::kw_only(), "paths"_a = 0, "seed"_a = nb::none(),
-          "future_covariates"_a = nb::none(), "future_regressors"_a = nb::none(),
-          "The rows that follow those taken so far.")
-      .def("restart", &LDSFilter::restart, "Begins another sequence.")
-      .def_prop_ro("model", &LDSFilter::model, nb::rv_policy::copy,
-                   "The model that it filters with.")
-      .def_prop_ro("steps", &LDSFilter::steps, "The rows of this sequence so far.")
-      .def_prop_ro("log_likelihood", &LDSFilter::log_likelihood, "Of those rows.")
-      .def("save", &LDSFilter::save, "path"_a,
-           "Writes the model and the filter's memory atomically.")
-      .def_static("load", &load_stream<LDSFilter>, "path"_a, "Resumes a filter that was saved.")
-      .def("to_json", &LDSFilter::to_json, "The text that `save` writes.")
-      .def_static(
-          "from_json", [](std::string_view text) { return stream_from_json<LDSFilter>(text); },
-          "text"_a, "Resumes a filter from that text.")
-      .def("__getstate__", &LDSFilter::to_json)
-      .def("__setstate__", [](LDSFilter* self, std::string_view text) {
-        new (self) LDSFilter(stream_from_json<LDSFilter>(text));
-      });
+      to_numpy(Array<double>::from({shape[1]}, states.means)),
+      to_numpy(Array<double>::from({shape[1], shape[2]}, states.covariances)));
 }
 
 }  // namespace
@@ -334,7 +282,9 @@ void bind_lds(nb::module_& module) {
   bind_attributes(model);
   bind_fit_of<Model>(module, "LDSFit", "A fitted linear dynamical system.");
   bind_verbs(model);
-  bind_filter(module);
+  bind_series_filter<LDSFilter, &streamed_states>(
+      module, "LDSFilter",
+      "Filters one sequence as its rows arrive, in memory that does not grow.");
   const LDSOptions defaults;
   module.def("fit_lds", &fit_anew, "data"_a, "dimensions"_a = nb::none(), nb::kw_only(),
              "structure"_a = nb::none(), "covariance"_a = "full", "start"_a = nb::none(),

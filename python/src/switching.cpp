@@ -3,8 +3,10 @@
 #include "answers.hpp"
 #include "common_verbs.hpp"
 #include "forecast.hpp"
+#include "markovkit/switching_filter.hpp"
 #include "models.hpp"
 #include "names.hpp"
+#include "series_filter.hpp"
 #include "switching.hpp"
 #include "transform.hpp"
 #include "transitions.hpp"
@@ -160,6 +162,11 @@ Fit<Model> fit(const DataLike& data, const Whole& states, const Whole& lags,
   return run_fit([&] { return fit_switching(weighted, options); });
 }
 
+Any streamed_regimes(Array<double> rows, const Model& model, const Data* data) {
+  if (data != nullptr) return data->mirror(to_numpy(std::move(rows)), model.names().states);
+  return nb::object(to_numpy(Array<double>::from({rows.size()}, rows)));
+}
+
 void bind_verbs(nb::class_<Model>& model_class) {
   def_log_likelihood(model_class);
   def_verb(model_class, "filter", &per_regime<&Model::filter>,
@@ -226,6 +233,9 @@ void bind_switching(nb::module_& module) {
   bind_fit_of<Model>(module, "SwitchingFit",
                      "A fitted switching autoregression and how the fit went.");
   bind_verbs(model_class);
+  bind_series_filter<SwitchingFilter, &streamed_regimes>(
+      module, "SwitchingFilter",
+      "The probabilities of the regimes of one sequence, as its rows arrive.");
   const SwitchingOptions defaults;
   module.def("fit_switching", &fit, "data"_a, "states"_a = defaults.states,
              "lags"_a = defaults.lags, "form"_a = nb::none(), "switching"_a = nb::none(),

@@ -12,6 +12,7 @@
 #include "core/transform.hpp"
 #include "hmm/belief.hpp"
 #include "hmm/blocks.hpp"
+#include "hmm/inference.hpp"
 #include "hmm/pass.hpp"
 #include "hmm/plan.hpp"
 #include "hmm/refit.hpp"
@@ -217,6 +218,12 @@ void mix_densities(const Forecast& forecast, const Emission& emission, const Seq
 }
 
 }  // namespace
+
+Array<double> last_filtered(const HMM& model, const Sequences& data, const Control& control) {
+  Array<double> lasts = last_beliefs({model.chain(), model.emission(), data, control});
+  std::ranges::transform(lasts, lasts.begin(), held_plain);
+  return lasts;
+}
 
 Forecast forecast_after(Moves& moves, std::span<const double> belief, std::size_t step,
                         const ForecastOptions& options) {

@@ -9,6 +9,7 @@
 #include "io/model_format.hpp"
 #include "markovkit/lds.hpp"
 #include "markovkit/model_file.hpp"
+#include "markovkit/switching_filter.hpp"
 
 namespace markovkit {
 namespace {
@@ -56,11 +57,13 @@ detail::Saved memory_of(const JsonValue& file, std::string_view wanted) {
 }
 
 template <class Stream>
-Stream blank_stream(const HMM& model) {
+Stream blank_stream(const JsonValue& model) {
   if constexpr (std::is_same_v<Stream, FixedLagSmoother>) {
-    return {model, 0};
+    return {detail::read_model<HMM>(model), 0};
+  } else if constexpr (std::is_same_v<Stream, SwitchingFilter>) {
+    return Stream(detail::read_model<SwitchingAutoregression>(model));
   } else {
-    return Stream(model);
+    return Stream(detail::read_model<HMM>(model));
   }
 }
 
@@ -77,7 +80,7 @@ struct StreamFile {
       detail::Saved saved = memory_of(file, linear_filter);
       return {detail::read_model<LinearDynamicalSystem>(file["model"]), saved["state"]};
     } else {
-      auto stream = blank_stream<Stream>(detail::read_model<HMM>(file["model"]));
+      auto stream = blank_stream<Stream>(file["model"]);
       stream.state().restore(memory_of(file, stream.state().kind()));
       return stream;
     }
@@ -93,6 +96,14 @@ std::string LDSFilter::to_json() const {
 }
 
 void LDSFilter::save(const std::filesystem::path& path) const {
+  detail::save_text(path, to_json());
+}
+
+std::string SwitchingFilter::to_json() const {
+  return stream_text(state().kind(), state().save(), markovkit::to_json(model()));
+}
+
+void SwitchingFilter::save(const std::filesystem::path& path) const {
   detail::save_text(path, to_json());
 }
 
@@ -121,6 +132,8 @@ template FixedLagSmoother stream_from_json(std::string_view, std::string_view);
 template StreamingViterbi stream_from_json(std::string_view, std::string_view);
 template OnlineEM stream_from_json(std::string_view, std::string_view);
 template LDSFilter stream_from_json(std::string_view, std::string_view);
+template SwitchingFilter stream_from_json(std::string_view, std::string_view);
+template SwitchingFilter load_stream(const std::filesystem::path&);
 template LDSFilter load_stream(const std::filesystem::path&);
 template Filter load_stream(const std::filesystem::path&);
 template FixedLagSmoother load_stream(const std::filesystem::path&);

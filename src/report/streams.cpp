@@ -9,6 +9,8 @@
 #include "io/table_feed.hpp"
 #include "markovkit/lds_results.hpp"
 #include "markovkit/model_file.hpp"
+#include "markovkit/switching_filter.hpp"
+#include "markovkit/switching_results.hpp"
 #include "report/carried.hpp"
 #include "report/labels.hpp"
 #include "report/lds.hpp"
@@ -75,7 +77,8 @@ class Decoder {
     write_state_header(model, source, lines_);
   }
 
-  void end_header(const HMM& model, const detail::TableSource& source) {
+  template <class Model>
+  void end_header(const Model& model, const detail::TableSource& source) {
     for (std::size_t state = 0; state < model.states(); ++state)
       states_.push_back(detail::to_csv(detail::state_label(model.names(), state)));
     lines_.write(fresh_column(&source, "state", "decoded_"));
@@ -172,6 +175,13 @@ void stream_decoding(const LinearDynamicalSystem& model, const Feed& feed, Decod
   if (method != DecodeMethod::filter)
     fail("a linear dynamical system streams with --method filter only");
   run_filter<LDSFilter>(model, feed, out);
+}
+
+void stream_decoding(const SwitchingAutoregression& model, const Feed& feed, DecodeMethod method,
+                     OutputFile& out) {
+  if (method != DecodeMethod::filter)
+    fail("a switching autoregression streams with --method filter only");
+  run_filter<SwitchingFilter>(model, feed, out);
 }
 
 OnlineEM stream_training(const HMM& model, const Feed& feed, const OnlineOptions& options) {

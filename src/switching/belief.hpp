@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <numeric>
+#include <random>
 #include <span>
 #include <vector>
 
@@ -12,7 +14,7 @@
 #include "core/probabilities.hpp"
 #include "fit/clusters.hpp"
 #include "numeric/linear_algebra.hpp"
-#include "switching/regimes.hpp"
+#include "switching/walker.hpp"
 
 namespace markovkit::detail {
 
@@ -21,39 +23,69 @@ namespace markovkit::detail {
 /// which keeps every later mean and variance exact.
 class Belief {
  public:
-  /// From the probabilities of the engine states, and the rows that are known.
-  Belief(const Regimes& model, std::span<const double> probabilities,
-         std::span<const double> latest, std::size_t paths)
+  /// `paths` is a multiple of the engine's states.
+  Belief(const Regimes& model, std::size_t paths)
       : model_(model),
         structure_(model.structure),
-        size_(latest.size()),
+        size_(window_of(structure_) * structure_.columns),
         errors_(model.covariances()),
-        parts_(paths) {
-    for (std::size_t state = 0; state < probabilities.size(); ++state)
-      parts_[state] = {
-          probabilities[state], {latest.begin(), latest.end()}, std::vector<double>(size_ * size_)};
-    // Without lags the latest row may be missing, and bears on nothing.
-    for (Part& part : parts_)
-      std::replace_if(
-          part.mean.begin(), part.mean.end(), [](double y) { return std::isnan(y); }, 0);
+        parts_(paths),
+        next_(paths),
+        memory_(Array<double>::uninitialized({2 * paths + 1, size_ * (size_ + 1)})),
+        terms_(structure_.terms(), 1),
+        with_(size_) {
+    std::size_t row = 0;
+    for (Part& part : parts_) part = part_at(row++);
+    for (Part& part : next_) part = part_at(row++);
+    merged_ = part_at(row);
+  }
+  Belief(const Belief&) = delete;
+  Belief& operator=(const Belief&) = delete;
+  ~Belief() = default;
+
+  /// Starts from the probabilities of the engine states, and the rows that are known.
+  void reset(std::span<const double> probabilities, const double* latest) {
+    for (Part& part : parts_) part.weight = 0;
+    for (std::size_t state = 0; state < probabilities.size(); ++state) {
+      Part& part = parts_[state];
+      part.weight = probabilities[state];
+      // Without lags the latest row may be missing, and bears on nothing.
+      std::transform(latest, latest + size_, part.mean,
+                     [](double y) { return std::isnan(y) ? 0 : y; });
+      std::fill_n(part.covariance, size_ * size_, 0);
+    }
   }
 
-  /// Moves on to the row `row` of all the covariates and regressors.
-  void advance(const double* covariates, const double* regressors, std::size_t row) {
+  /// Moves on to the row `row` of all the covariates and regressors. Paths that will be merged
+  /// take the same step, so they are merged first.
+  void advance(const LaggedRows& rows, std::size_t row) {
+    const std::size_t regimes = structure_.states;
     const std::size_t count = model_.chain.transitions().covariate_count();
-    const Transitions moves = model_.chain.transitions().at(1, {covariates + row * count, count});
-    std::vector<Part> next(parts_.size());
-    for (std::size_t path = 0; path < parts_.size(); ++path) {
-      for (std::size_t regime = 0; regime < structure_.states && parts_[path].weight > 0;
-           ++regime) {
-        const std::size_t longer = path * structure_.states + regime;
-        Part part = extended(parts_[path], longer % model_.engine.states(),
-                             regressors + row * structure_.regressors);
-        part.weight *= moves(path % structure_.states, regime);
-        if (part.weight > 0) merge(next[longer % next.size()], std::move(part));
+    if (moves_.empty() || count > 0) {
+      const Transitions moves =
+          model_.chain.transitions().at(1, {rows.covariates.data() + row * count, count});
+      moves_.resize(regimes * regimes);
+      for (std::size_t at = 0; at < moves_.size(); ++at)
+        moves_[at] = moves(at / regimes, at % regimes);
+    }
+    // The lags are uncertain, and are taken apart from these terms.
+    std::ranges::fill(with_, 0);
+    structure_.write_terms(with_.data() + size_,
+                           rows.regressors.data() + row * structure_.regressors, terms_.data() + 1);
+    const std::size_t stems = parts_.size() / regimes;
+    for (std::size_t stem = 0; stem < stems; ++stem) {
+      for (std::size_t regime = 0; regime < regimes; ++regime) {
+        merged_.weight = 0;
+        for (std::size_t from = stem; from < parts_.size(); from += stems) {
+          if (parts_[from].weight > 0)
+            merge(parts_[from], moves_[from % regimes * regimes + regime]);
+        }
+        const std::size_t path = stem * regimes + regime;
+        next_[path].weight = merged_.weight;
+        if (merged_.weight > 0) extend(path % model_.engine.states(), regime, next_[path]);
       }
     }
-    parts_ = std::move(next);
+    parts_.swap(next_);
   }
 
   /// Takes in one column of the latest row.
@@ -63,8 +95,8 @@ class Belief {
     for (std::size_t path = 0; path < parts_.size(); ++path) {
       Part& part = parts_[path];
       if (part.weight == 0) continue;
-      const std::vector<double> with(&part.covariance[at * size_],
-                                     &part.covariance[at * size_] + size_);
+      const std::vector<double> with(part.covariance + at * size_,
+                                     part.covariance + (at + 1) * size_);
       const double gap = value - part.mean[at];
       logs[path] = std::log(part.weight) - (std::log(with[at]) + gap * gap / with[at]) / 2;
       for (std::size_t i = 0; i < size_; ++i) {
@@ -96,6 +128,8 @@ class Belief {
     if (!std::ranges::all_of(covariances,
                              [](double v) { return v < largest_input * largest_input; }))
       fail("the forecast grows beyond all numbers: the model is explosive");
+    if (columns == 1)
+      return std::make_shared<Gaussian>(means, Array<double>::from(means.shape(), covariances));
     return std::make_shared<Gaussian>(means, Array<double>(), covariances);
   }
 
@@ -104,8 +138,8 @@ class Belief {
     std::vector<double> weights(parts_.size());
     std::ranges::transform(parts_, weights.begin(), &Part::weight);
     const std::size_t path = draw_index(weights, random);
-    std::ranges::copy(parts_[path].mean, latest.begin());
-    std::vector<double> axes = parts_[path].covariance;
+    std::copy_n(parts_[path].mean, size_, latest.begin());
+    std::vector<double> axes(parts_[path].covariance, parts_[path].covariance + size_ * size_);
     if (std::ranges::max(axes) > 0) {
       const std::vector<double> variances = diagonalize(axes, size_);
       for (std::size_t k = 0; k < size_; ++k) {
@@ -120,62 +154,72 @@ class Belief {
  private:
   struct Part {
     double weight = 0;
-    std::vector<double> mean = {}, covariance = {};
+    /// These follow one another, and mean nothing if there is no weight.
+    double* mean = nullptr;
+    double* covariance = nullptr;
   };
 
-  /// With the oldest row dropped and the next one added, in that engine state.
-  Part extended(const Part& part, std::size_t state, const double* regressors) const {
+  Part part_at(std::size_t row) { return {0, &memory_(row, 0), &memory_(row, 0) + size_}; }
+
+  /// Writes the merged part with its oldest row dropped and the next one added.
+  void extend(std::size_t state, std::size_t regime, Part& next) {
     const std::size_t columns = structure_.columns;
     const std::size_t kept = size_ - columns;
-    std::vector<double> terms(structure_.terms(), 1);
-    structure_.write_terms(part.mean.data() + size_, regressors, terms.data() + 1);
-    const double* coefficients = model_.engine_coefficients().row(state).data();
+    const double* coefficients = coefficients_.row(state).data();
     // A new column's autoregression applied to a vector over the old rows.
     const auto regress = [&](std::size_t d, const double* old) {
+      const double* own = coefficients + d * terms_.size() + 1;
       double sum = 0;
-      for (std::size_t k = 0; k < structure_.lags * columns; ++k)
-        sum += coefficients[d * terms.size() + 1 + k] *
-               old[kept - k / columns * columns + k % columns];
+      for (std::size_t lag = 0; lag < structure_.lags; ++lag) {
+        for (std::size_t e = 0; e < columns; ++e) sum += *own++ * old[kept - lag * columns + e];
+      }
       return sum;
     };
-    Part next = {
-        part.weight, {part.mean.data() + columns, part.mean.data() + size_}, part.covariance};
-    for (std::size_t i = 0; i < kept; ++i)
-      std::copy_n(&part.covariance[(i + columns) * size_ + columns], kept,
-                  &next.covariance[i * size_]);
-    std::vector<double> with(size_);
+    for (std::size_t i = 0; i < kept; ++i) {
+      next.mean[i] = merged_.mean[i + columns];
+      for (std::size_t j = 0; j < kept; ++j)
+        next.covariance[i * size_ + j] = merged_.covariance[(i + columns) * size_ + columns + j];
+    }
     for (std::size_t d = 0; d < columns; ++d) {
-      next.mean.push_back(
-          std::inner_product(terms.begin(), terms.end(), coefficients + d * terms.size(), 0.0));
-      for (std::size_t i = 0; i < size_; ++i) with[i] = regress(d, &part.covariance[i * size_]);
+      next.mean[kept + d] = std::inner_product(
+          terms_.begin(), terms_.end(), coefficients + d * terms_.size(), regress(d, merged_.mean));
+      for (std::size_t i = 0; i < size_; ++i) with_[i] = regress(d, merged_.covariance + i * size_);
       for (std::size_t i = 0; i <= kept + d; ++i) {
         next.covariance[i * size_ + kept + d] = next.covariance[(kept + d) * size_ + i] =
-            i < kept ? with[i + columns]
-                     : regress(i - kept, with.data()) +
-                           errors_.row(state % structure_.states)[d * columns + i - kept];
+            i < kept ? with_[i + columns]
+                     : regress(i - kept, with_.data()) +
+                           errors_[(regime * columns + d) * columns + i - kept];
       }
     }
-    return next;
   }
 
-  void merge(Part& into, Part part) const {
-    if (into.weight == 0) return static_cast<void>(into = std::move(part));
-    const double share = part.weight / (into.weight += part.weight);
-    for (std::size_t i = 0; i < size_; ++i) part.mean[i] -= into.mean[i];
+  void merge(const Part& part, double move) {
+    const double weight = part.weight * move;
+    if (merged_.weight == 0) {
+      merged_.weight = weight;
+      std::copy_n(part.mean, size_ * (size_ + 1), merged_.mean);
+      return;
+    }
+    const double share = weight / (merged_.weight += weight);
+    for (std::size_t i = 0; i < size_; ++i) with_[i] = part.mean[i] - merged_.mean[i];
     for (std::size_t i = 0; i < size_; ++i) {
-      into.mean[i] += share * part.mean[i];
+      merged_.mean[i] += share * with_[i];
       for (std::size_t j = 0, at = i * size_; j < size_; ++j, ++at)
-        into.covariance[at] =
-            (1 - share) * (into.covariance[at] + share * (part.mean[i] * part.mean[j])) +
+        merged_.covariance[at] =
+            (1 - share) * (merged_.covariance[at] + share * (with_[i] * with_[j])) +
             share * part.covariance[at];
     }
   }
 
   const Regimes& model_;
   const Structure& structure_;
+  const Array<double>& coefficients_ = model_.engine_coefficients();
   std::size_t size_;
   Array<double> errors_;
-  std::vector<Part> parts_;
+  std::vector<Part> parts_, next_;
+  Part merged_;
+  Array<double> memory_;
+  std::vector<double> moves_, terms_, with_;
 };
 
 }  // namespace markovkit::detail

@@ -37,7 +37,7 @@ double work_of(const Structure& structure, std::size_t rows) {
 /// The rows of engine data that have a value.
 std::vector<std::size_t> scored_rows(const Sequences& data) {
   const std::size_t columns = data.columns();
-  const std::vector<double> values = numbers_of(data, columns);
+  const Array<double> values = numbers_of(data, columns);
   std::vector<std::size_t> rows;
   for (std::size_t at = 0; at < values.size(); ++at) {
     if (!std::isnan(values[at]) && (rows.empty() || rows.back() != at / columns))
@@ -139,8 +139,7 @@ class Fitting {
     if (scored_.size() * structure_.columns > parameters) return;
     fail(
         "the series is too short: {} of its {} rows follow {} complete rows, which cannot "
-        "determine {} "
-        "parameters; use fewer states or lags",
+        "determine {} parameters; use fewer states or lags",
         scored_.size(), data_.rows(), structure_.lags, parameters);
   }
 
@@ -252,8 +251,7 @@ class Fitting {
     if (10 * (later - scored_.size()) <= later) return;
     fit.warnings.push_back(
         fmt::format("{} of {} rows follow a gap too closely to have all their lags, so they serve "
-                    "only as lags of "
-                    "later rows; fewer lags would use more of them",
+                    "only as lags of later rows; fewer lags would use more of them",
                     later - scored_.size(), later));
   }
 

@@ -55,8 +55,7 @@ inline Regimes fit_pooled(Structure structure, const SwitchingProblem& problem,
     if (!findings.empty() || problem.fits_exactly(model.covariances(), 0)) {
       fail(
           "the series is constant, or follows exactly from its lags, regressors and other columns, "
-          "so "
-          "there are no errors in which to find regimes");
+          "so there are no errors in which to find regimes");
     }
   }
   return model;
@@ -129,8 +128,8 @@ class Guesses {
   /// For each part that switches, the rows' pulls on it; and the values too, for the level.
   void describe(const Regimes& pooled) {
     const Structure& structure = blank_.structure;
-    const std::vector<double> values = numbers_of(problem_.data(), structure.columns);
-    std::vector<double> errors = values;
+    const Array<double> values = numbers_of(problem_.data(), structure.columns);
+    Array<double> errors = values;
     const Covariates& terms = problem_.data().regressors();
     for (std::size_t at = 0; at < errors.size(); ++at) {
       const double* own = &pooled.engine_coefficients()[at % structure.columns * structure.terms()];

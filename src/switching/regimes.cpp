@@ -6,13 +6,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
-#include "hmm/blocks.hpp"
+#include "core/values.hpp"
 #include "markovkit/spelling.hpp"
 #include "transition/edges.hpp"
 
@@ -164,9 +166,13 @@ void Structure::expand(std::size_t state, std::span<const double> coefficients,
 }
 
 void Structure::write_terms(const double* values, const double* given, double* out) const {
-  for (std::size_t lag = 1; lag <= lags; ++lag)
-    out = std::copy_n(values - lag * columns, columns, out);
-  for (std::size_t lag = 0; lag < regressor_rows(); ++lag)
+  // Rows are mostly one number, for which a call to copy them would take longest.
+  for (std::size_t e = 0; e < columns; ++e) {
+    for (std::size_t lag = 0; lag < lags; ++lag)
+      out[lag * columns + e] = (values - (lag + 1) * columns)[e];
+  }
+  out += lags * columns;
+  for (std::size_t lag = 0; lag < regressor_rows() && regressors > 0; ++lag)
     out = std::copy_n(given - lag * regressors, regressors, out);
 }
 
@@ -225,60 +231,78 @@ void Offsets::restore(const Structure& structure, std::span<double> coefficients
   }
 }
 
+void sum_by_regime(std::span<const double> probabilities, std::span<double> out) {
+  double total = 0;
+  for (std::size_t regime = 0; regime < out.size(); ++regime) {
+    double sum = 0;
+    for (std::size_t at = regime; at < probabilities.size(); at += out.size())
+      sum += probabilities[at];
+    total += out[regime] = sum;
+  }
+  for (double& probability : out) probability /= total;
+}
+
 Array<double> by_regime(Array<double> probabilities, std::size_t regimes) {
   if (probabilities.shape()[1] == regimes) return probabilities;
-  auto sums = Array<double>::filled({probabilities.shape()[0], regimes}, 0);
-  for (std::size_t row = 0; row < sums.shape()[0]; ++row) {
-    const std::span<const double> own = probabilities.row(row);
-    for (std::size_t first = 0; first < own.size(); first += regimes) {
-      for (std::size_t regime = 0; regime < regimes; ++regime)
-        sums(row, regime) += own[first + regime];
-    }
-    set_proportional(sums.row(row), sums.row(row));
-  }
+  const std::size_t rows = probabilities.shape()[0];
+  const std::size_t states = probabilities.shape()[1];
+  auto sums = Array<double>::uninitialized({rows, regimes});
+  for (std::size_t row = 0; row < rows; ++row)
+    sum_by_regime({&probabilities[row * states], states}, {&sums[row * regimes], regimes});
   return sums;
 }
 
-std::vector<double> numbers_of(const Sequences& data, std::size_t columns) {
-  std::vector<double> values(data.rows() * data.columns());
-  const auto ones = Array<double>::filled({1, columns}, 1);
-  for_each_block(Gaussian(ones, ones), data.with_labels({}), [&](const ScoredBlock& scored) {
-    for (std::size_t column = 0; column < columns; ++column) {
-      const double* line = scored.block.values + column * scored.block.stride;
-      for (std::size_t k = 0; k < scored.count; ++k)
-        values[(scored.first + k) * columns + column] = line[k];
-    }
-  });
-  return values;
+Array<double> numbers_of(const Sequences& data, std::size_t columns) {
+  if (data.coded() || data.mixed())
+    fail("a switching autoregression takes numbers, and these data are symbols");
+  if (data.columns() != columns) {
+    fail("the data have {} column{}, but the model has {}", data.columns(),
+         data.columns() == 1 ? "" : "s", columns);
+  }
+  auto values = Array<double>::uninitialized({data.rows() * columns});
+  for_each_value(data, [&](std::size_t at, double value) { values[at] = value; });
+  const auto wild =
+      std::ranges::find_if(values, [](double y) { return std::abs(y) > largest_input; });
+  if (wild == values.end()) return values;
+  const auto at = static_cast<std::size_t>(wild - values.begin());
+  fail("{}: {} is {}", data.where(at / columns, at % columns), *wild,
+       std::isinf(*wild) ? "not a finite number; mark it as missing"
+                         : "too large to square; rescale the data");
 }
 
-Sequences engine_data(const Structure& structure, const Sequences& data, const Offsets& offsets) {
+void check_inputs(const Structure& structure, const Sequences& data) {
   check_input_count(data.regressors(), InputKind::regressors, structure.regressors);
   check_input_values(data, InputKind::regressors);
   if (!data.labels().empty()) fail("a switching autoregression takes no labels");
+}
+
+Sequences engine_data(const Structure& structure, const Sequences& data, const Offsets& offsets) {
+  check_inputs(structure, data);
   const std::size_t columns = structure.columns;
   const std::size_t width = structure.terms() - 1;
-  std::vector<double> values = numbers_of(data, columns);
+  Array<double> scored = numbers_of(data, columns);
   std::vector<double> given(all_of(data.regressors()).begin(), all_of(data.regressors()).end());
-  subtract(values, offsets.columns);
+  subtract(scored, offsets.columns);
   subtract(given, offsets.regressors);
-  std::vector<double> scored(values.size(), missing);
-  std::vector<double> terms(data.rows() * width);
-  std::vector<std::size_t> lengths;
+  auto terms = Array<double>::uninitialized({data.rows() * width});
+  std::vector<std::size_t> lengths, unscored;
   for (std::size_t sequence = 0; sequence < data.size(); ++sequence) {
     lengths.push_back(data.length(sequence));
-    for (std::size_t row = data.offset(sequence), whole = 0; row < data.offset(sequence + 1);
-         ++row) {
-      const std::span<const double> own(&values[row * columns], columns);
-      if (std::ranges::any_of(own, [](double y) { return std::abs(y) > largest_input; }))
-        fail("{}: the value is too large to square; rescale the data", data.where(row));
-      if (whole >= structure.lags) {
-        std::ranges::copy(own, &scored[row * columns]);
-        structure.write_terms(own.data(), given.data() + row * structure.regressors,
+    const std::size_t end = data.offset(sequence + 1);
+    for (std::size_t row = data.offset(sequence), whole = 0; row < end; ++row) {
+      heed_interrupts_at(row);
+      const double* own = &scored[row * columns];
+      if (whole < structure.lags)
+        unscored.push_back(row);
+      else
+        structure.write_terms(own, given.data() + row * structure.regressors,
                               terms.data() + row * width);
-      }
-      whole = std::ranges::any_of(own, [](double y) { return std::isnan(y); }) ? 0 : whole + 1;
+      whole = std::isnan(std::accumulate(own, own + columns, 0.0)) ? 0 : whole + 1;
     }
+  }
+  for (const std::size_t row : unscored) {
+    std::fill_n(&scored[row * columns], columns, missing);
+    std::fill_n(terms.data() + row * width, width, 0);
   }
   return Sequences(std::move(scored), lengths, columns)
       .with_inputs(

@@ -130,6 +130,8 @@ struct Offsets {
   std::vector<double> columns, regressors;
 };
 
+/// Throws InputError for regressors that do not suit the structure, and for labels.
+void check_inputs(const Structure& structure, const Sequences& data);
 /// The data as the engine reads them: with the terms as regressors, and with every row missing
 /// whose lags are not all there. Throws InputError for data that do not suit the structure.
 Sequences engine_data(const Structure& structure, const Sequences& data,
@@ -138,8 +140,10 @@ Sequences engine_data(const Structure& structure, const Sequences& data,
 Sequences along_path(const Structure& structure, const Sequences& data,
                      std::span<const std::int32_t> regimes);
 /// Probabilities of engine states, as those of their latest regimes.
+void sum_by_regime(std::span<const double> probabilities, std::span<double> out);
 Array<double> by_regime(Array<double> probabilities, std::size_t regimes);
-/// The values of a table, row by row. Throws InputError for symbols and infinite values.
-std::vector<double> numbers_of(const Sequences& data, std::size_t columns);
+/// The values of a table, row by row. Throws InputError for symbols and for values too large to
+/// square.
+Array<double> numbers_of(const Sequences& data, std::size_t columns);
 
 }  // namespace markovkit::detail

@@ -76,7 +76,7 @@ void present(const Regimes& model, const Offsets& offsets, StandardErrors& error
 SwitchingProblem::SwitchingProblem(const Sequences& data)
     : data_(data.with_covariates(data.covariates().centred())) {
   const std::size_t columns = data.columns();
-  const std::vector<double> values = numbers_of(data, columns);
+  const Array<double> values = numbers_of(data, columns);
   least_variances_.resize(columns);
   for (std::size_t at = 0; at < values.size(); ++at) {
     if (!std::isnan(values[at]))

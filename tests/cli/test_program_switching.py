@@ -35,6 +35,21 @@ def test_a_drawn_series_is_fitted_decoded_and_forecast(program, put):
     assert "Switching autoregression: 2 states, 1 lag" in program.run("show", "fit.json").stdout
 
 
+def test_a_stream_that_is_resumed_writes_the_filters_rows(program, put):
+    put("m.json", json.dumps(HAMILTON))
+    parts = ["t,y\n0,-1\n", "t,y\n1,0.5\n2,NA\n", "t,y\n3,3\n4,2\n"]
+    streamed = []
+    for part in parts:
+        options = ["--stream", "--method", "filter", "--state", "s.json"]
+        streamed += program.rows("decode", "m.json", put("part.csv", part), *options)
+    put("all.csv", "t,y\n" + "".join(part[4:] for part in parts))
+    whole = program.rows("decode", "m.json", "all.csv", "--method", "filter")
+    for own, expected in zip(streamed, whole, strict=True):
+        assert own.keys() == expected.keys()
+        assert float(own["p_1"]) == pytest.approx(float(expected["p_1"]))
+    assert "filter only" in program.error("decode", "m.json", "all.csv", "--stream")
+
+
 def test_a_file_whose_regimes_differ_where_it_says_not_is_refused(program, put):
     path = put("model.json", json.dumps(HAMILTON | {"switching": ["variance"]}))
     assert 'differ in "mean"' in program.error("show", path)

@@ -1,6 +1,7 @@
 """Regime-switching autoregressions, against enumeration, publications and statsmodels."""
 
 import itertools
+import json
 import pickle
 import warnings
 
@@ -123,6 +124,48 @@ def test_forecasts_equal_enumeration_even_after_a_gap(seed, gap):
     below = weights @ stats.norm.cdf(ahead.quantile(0.1)[1], means, np.sqrt(variances))
     assert_allclose(below, 0.1, rtol=1e-7)
     assert_allclose(np.mean(ahead.paths[:, 1] < ahead.quantile(0.1)[1], axis=0), 0.1, atol=0.025)
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 2**32), st.sets(st.integers(1, 19), max_size=8))
+def test_a_stream_is_the_filter_however_it_is_cut_or_resumed(seed, cuts):
+    case = Case(seed, rows=20)
+    model, y = case.model, case.y[:20].copy()
+    y[np.random.default_rng(seed).random(y.shape) < 0.2] = np.nan
+    y[4:6] = 1
+    stream, blocks = mk.SwitchingFilter(model), []
+    for first, last in itertools.pairwise([0, *sorted(cuts), 20]):
+        blocks.append(stream.update(y[first:last], **case.inputs(first, last)))
+        stream = pickle.loads(pickle.dumps(stream))
+    inputs, future = case.inputs(0, 20), case.inputs(20, 23, "future_")
+    assert_allclose(np.vstack(blocks), model.filter(y, **inputs), atol=1e-10)
+    assert stream.log_likelihood == pytest.approx(model.log_likelihood(y, **inputs), rel=1e-10)
+    ahead, expected = stream.forecast(3, **future), model.forecast(y, 3, **inputs, **future)
+    assert_allclose([ahead.mean, ahead.variance], [expected.mean, expected.variance], 1e-8, 1e-10)
+
+
+def test_a_stream_takes_single_values_and_survives_a_bad_one():
+    stream = mk.SwitchingFilter(HAMILTON)
+    stream.update(B[0])
+    with pytest.raises(mk.InputError, match="no 2 complete rows"):
+        stream.forecast()
+    with pytest.raises(mk.InputError, match="step 1: inf"):
+        stream.update([1, np.inf])
+    rows = [stream.update(value) for value in B[1:50]]
+    assert_allclose(rows, HAMILTON.filter(B[:50])[1:], atol=1e-12)
+    saved = json.loads(stream.to_json())
+    assert (stream.steps, saved["memory"]["values"]) == (50, list(B[48:50]))
+    saved["memory"]["values"] = [1]
+    with pytest.raises(mk.InputError, match="fewer rows than the model has lags"):
+        mk.SwitchingFilter.from_json(json.dumps(saved))
+
+
+def test_many_sequences_are_forecast_each_from_its_own_end():
+    pieces = [B[:30], np.append(B[15:24], [np.nan, 9]), np.append(B[:2], np.nan)]
+    together = HAMILTON.forecast(pieces, 3)
+    for k, piece in enumerate(pieces):
+        alone = HAMILTON.forecast(piece, 3)
+        assert_allclose([together.mean[k], together.variance[k]], [alone.mean, alone.variance])
 
 
 def test_far_forecasts_have_the_stationary_moments():
@@ -258,7 +301,7 @@ def test_frames_keep_their_index_and_fits_pickle():
         (lambda: mk.fit_switching([1.0, 2, 4, 3, 5, 1], 2, 2), "too short"),
         (lambda: mk.fit_switching(np.full(50, 5.0)), "constant, or follows exactly"),
         (lambda: mk.fit_switching(np.arange(50.0), form="intercept"), "follows exactly"),
-        (lambda: mk.fit_switching(B, 2, 20), "use fewer, or the intercept form"),
+        (lambda: mk.fit_switching(B, 2, 20), "lags, or the intercept form"),
         (lambda: mk.fit_switching(B, form="mean", switching=["intercept"]), "choose from mean"),
         (lambda: mk.fit_switching(B, lags=0, switching=["ar"]), "without lags"),
         (lambda: mk.fit_switching(B, switching=[]), "nothing would tell"),
