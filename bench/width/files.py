@@ -136,7 +136,8 @@ def _decode(method: str, form: str, name: str = "out") -> Maker:
             runs = table["state"][table["state"].diff() != 0].reset_index()
             return table if form == "csv" else runs.assign(end=runs["index"], length=1)
 
-        frame() if rows <= _ROWS[1] else None
+        if rows <= _ROWS[1]:
+            frame()
         numbers = [int(smooth), ["csv", "segments", "bed"].index(form)]
         return Job(
             cpp=["write-decoding", model, data, out, *numbers],
@@ -168,7 +169,8 @@ def _load(kind: str, size: int, folder: Path) -> Job:
 def _save(kind: str, size: int, folder: Path) -> Job:
     model, path = _large_model(kind, size, folder)
     members = cache(lambda: json.loads(path.read_bytes()))
-    members() if size <= _MODEL[1] else None
+    if size <= _MODEL[1]:
+        members()
     return Job(
         model.to_json, ["save-model", path], beside=Peer("json", lambda: json.dumps(members()))
     )

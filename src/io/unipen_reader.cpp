@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "core/unicode.hpp"
@@ -152,8 +153,10 @@ class UnipenParser {
   }
 
   std::string lowest_level() const {
+    std::unordered_set<std::string_view> levels;
+    for (const Segment& segment : segments_) levels.insert(segment.level);
     for (std::size_t k = hierarchy_.size(); k-- > 0;) {
-      if (std::ranges::count(segments_, hierarchy_[k], &Segment::level) > 0) return hierarchy_[k];
+      if (levels.contains(hierarchy_[k])) return hierarchy_[k];
     }
     for (const Segment& segment : segments_) {
       if (segment.level != segments_[0].level) {
