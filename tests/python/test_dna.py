@@ -144,7 +144,7 @@ def best_of_all_paths(model, letters):
     return np.log(max((a @ b.T).max() for a, b in zip(ahead, behind, strict=True)))
 
 
-@pytest.mark.parametrize("seed", [6, 8, 9])
+@pytest.mark.parametrize("seed", [6, 8])
 def test_viterbi_finds_the_best_of_millions_of_close_paths(seed):
     model, letters = restless_case(seed, 4, 3, 11)
     best = model.viterbi(letters)

@@ -9,7 +9,7 @@ import numpy as np
 
 import markovkit as mk
 
-from ..row import Floor, Job, Peer, Row
+from ..row import Floor, Job, Peer, Row, Words
 from .saved import file_rows
 
 CLASSES, STATES = 3, 5
@@ -80,7 +80,16 @@ def _fit(topology: str) -> Callable[[int, Path], Job]:
     def job(count: int, folder: Path) -> Job:
         x, labels, path = _curves(count, folder)
         shape: dict[str, Any] = {"states": STATES, "topology": topology}
-        options = ["--by", "id", "--label", "kind", "--states", STATES, "--topology", topology]
+        options: Words = [
+            "--by",
+            "id",
+            "--label",
+            "kind",
+            "--states",
+            STATES,
+            "--topology",
+            topology,
+        ]
         return Job(
             python=lambda: mk.fit_classifier(x, labels, **shape),
             cpp=["classifier-fit", path, STATES, topology],

@@ -123,18 +123,17 @@ class Contest {
 
   void choose_rivals(std::span<const Suffix> suffixes, std::size_t state, std::size_t position) {
     rivals_.clear();
-    const Suffix* leader = nullptr;
-    Wide largest;
-    for (const Suffix& rest : suffixes) {
-      if (!exceeds(scale_from(state, rest), largest)) continue;
-      largest = scale_from(state, rest);
-      leader = &rest;
-    }
-    if (leader == nullptr) return;
+    scales_.clear();
+    for (const Suffix& rest : suffixes) scales_.push_back(scale_from(state, rest));
+    const auto largest =
+        std::ranges::max_element(scales_, [](Wide a, Wide b) { return exceeds(b, a); });
+    if (largest == scales_.end() || !largest->positive()) return;
+    const Suffix* leader = &suffixes[largest - scales_.begin()];
+    const Wide factor = Wide(1) / *largest;
     rivals_.push_back({1, leader});
-    for (const Suffix& rest : suffixes) {
-      const Rival rival = {(scale_from(state, rest) / largest).value(), &rest};
-      if (&rest != leader && !rivals_[0].covers(rival)) rivals_.push_back(rival);
+    for (std::size_t k = 0; k < suffixes.size(); ++k) {
+      const Rival rival = {(scales_[k] * factor).value(), &suffixes[k]};
+      if (rival.rest != leader && !rivals_[0].covers(rival)) rivals_.push_back(rival);
     }
     if (rivals_.size() > 2) thin_rivals(state, position);
     const std::size_t contexts = leader->weights.values.size();
@@ -229,6 +228,7 @@ class Contest {
   Step earlier_;
   std::vector<std::vector<Suffix>> by_last_;
   std::vector<Suffix> longer_;
+  std::vector<Wide> scales_;
   std::vector<Rival> rivals_;
   /// The weights of the rivals that have been chosen at this letter.
   std::size_t held_ = 0;

@@ -99,7 +99,7 @@ class RecordWalk {
     return all;
   }
 
-  Row moved(const Row& row, const Matrix& matrix) const {
+  [[gnu::always_inline]] Row moved(const Row& row, const Matrix& matrix) const {
     Row out = {};
     for (std::size_t to = 0; to < columns(); ++to) out[to] = row[0] * matrix[0][to];
     for (std::size_t from = 1; from < (Width == 2 ? 2 : states_); ++from) {
@@ -112,26 +112,33 @@ class RecordWalk {
   }
 
   /// The prediction for a letter, from the row before it.
-  Row predicted(std::size_t t, const Row& row) const {
+  [[gnu::always_inline]] Row predicted(std::size_t t, const Row& row) const {
     return t == 0 ? start_ : moved(row, moves_);
   }
 
-  void emit(std::int32_t word, Row& row, Wide& scale) const {
+  // Rows go by value and the rare steps stay out of line, so that a narrow row stays in registers.
+  [[gnu::always_inline]] Row emitted(std::int32_t word, Row row, Wide& scale) const {
     const double* probabilities = table_ + static_cast<std::size_t>(word) * stride_;
     for (std::size_t state = 0; state < columns(); ++state) row[state] *= probabilities[state];
-    if (wide || plain(row[0]) >= least_weight) return;
+    if (!wide && plain(row[0]) < least_weight) [[unlikely]]
+      row = rescaled(row, scale);
+    return row;
+  }
+
+  [[gnu::noinline]] Row rescaled(Row row, Wide& scale) const {
     const Number all = total(row);
     for (std::size_t state = 0; state < columns(); ++state) row[state] = row[state] / all;
     scale *= all;
+    return row;
   }
 
-  Wides widened(const Row& row) const {
+  Wides widened(Row row) const {
     Wides wides;
     std::copy_n(row.begin(), states_, wides.begin());
     return wides;
   }
 
-  Row crossed(const Row& row, const Bridge& bridge, bool back, Wide& scale) const {
+  [[gnu::noinline]] Row crossed(Row row, const Bridge& bridge, bool back, Wide& scale) const {
     Wides out;
     Wide all;
     for (std::size_t to = 0; to < states_; ++to) {
@@ -157,8 +164,7 @@ class RecordWalk {
     if (keep) rows_[0] = row;
     for (std::size_t t = begin; t < end; ++t) {
       if (words_[t] >= 0) {
-        row = predicted(t, row);
-        emit(words_[t], row, scale);
+        row = emitted(words_[t], predicted(t, row), scale);
       } else if (words_[t] != unclear) {
         row = crossed(predicted(t, row), job_.route.bridge_of(words_[t]), false, scale);
       }
@@ -167,7 +173,7 @@ class RecordWalk {
     return row;
   }
 
-  void put(std::size_t t, const Row& weights) const {
+  void put(std::size_t t, Row weights) const {
     const Number factor = Number(1) / total(weights);
     std::array<double, Width> shares;
     for (std::size_t state = 0; state < columns(); ++state)
@@ -185,7 +191,7 @@ class RecordWalk {
       if (words_[t] == unclear) continue;
       row = predicted(t, row);
       if (words_[t] >= 0) {
-        emit(words_[t], row, scale);
+        row = emitted(words_[t], row, scale);
         put(t, row);
         continue;
       }
@@ -223,7 +229,7 @@ class RecordWalk {
         Row both = rows_[t - begin + 1];
         for (std::size_t state = 0; state < columns(); ++state) both[state] *= future[state];
         put(t, both);
-        emit(words_[t], future, scale);
+        future = emitted(words_[t], future, scale);
       } else {
         const Bridge& bridge = job_.route.bridge_of(words_[t]);
         const Wides entering = widened(predicted(t, rows_[t - begin]));
@@ -260,7 +266,13 @@ class RecordWalk {
       } else {
         state = trace_bridge(job_.route.bridge_of(words_[t]), rows_[t - begin], state, path);
       }
-      state = best_source(rows_[t - begin], reversed_[state]);
+      // Staying is tried first, as a branch that is foreseen does not hold up the next letter.
+      const Row& row = rows_[t - begin];
+      const Row& moves = reversed_[state];
+      std::size_t beaten = 0;
+      for (std::size_t from = 0; from < states_; ++from)
+        beaten += exceeds(row[state] * moves[state], row[from] * moves[from]) ? 1 : 0;
+      if (beaten + 1 < states_) state = best_source(row, moves);
     }
     return state;
   }
