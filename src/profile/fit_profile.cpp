@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "chain/counting.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "core/workers.hpp"
@@ -214,24 +215,19 @@ double weighted_logs(std::span<const double> counts, std::span<const double> pro
 FitReport report_on(const ProfileParameters& model, const Tally& seen, const AlignedRows& rows) {
   const Residues& known = residues(model.alphabet);
   FitReport report;
-  report.log_likelihood = weighted_logs(seen.matches, model.matches) +
-                          weighted_logs(seen.moves, model.transitions) +
-                          weighted_logs(seen.inserted, known.background);
+  const double log_likelihood = weighted_logs(seen.matches, model.matches) +
+                                weighted_logs(seen.moves, model.transitions) +
+                                weighted_logs(seen.inserted, known.background);
   // Each position has K - 1 free emissions and four free moves, and the two ends one move more.
-  report.parameter_count = model.matches.shape()[0] * (known.background.size() + 3) + 1;
+  const std::size_t parameters = model.matches.shape()[0] * (known.background.size() + 3) + 1;
   report.sequences = rows.rows();
   for (const std::uint8_t code : rows.cells) {
     if (code >= AlignedRows::gap) continue;
     ++report.rows;
     report.missing_values += known.members[code].size() > 1 ? 1 : 0;
   }
-  const auto parameters = static_cast<double>(report.parameter_count);
   const auto observed = std::max<std::size_t>(report.rows - report.missing_values, 1);
-  report.aic = 2 * parameters - 2 * report.log_likelihood;
-  report.bic = std::log(observed) * parameters - 2 * report.log_likelihood;
-  report.converged = true;
-  report.stop_reason = StopReason::converged;
-  report.history = {report.log_likelihood};
+  report_counting(log_likelihood, parameters, static_cast<double>(observed), report);
   return report;
 }
 

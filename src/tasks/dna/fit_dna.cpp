@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "chain/counting.hpp"
 #include "core/fail.hpp"
 #include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
-#include "tasks/counting.hpp"
 #include "tasks/dna/annotation.hpp"
 #include "tasks/dna/parts.hpp"
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "chain/counting.hpp"
 #include "core/fail.hpp"
 #include "core/interrupt.hpp"
-#include "tasks/counting.hpp"
 #include "tasks/tagger/corpus_text.hpp"
 #include "tasks/tagger/lattice.hpp"
 #include "tasks/tagger/unicode.hpp"
