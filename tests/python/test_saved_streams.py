@@ -19,6 +19,7 @@ BEFORE, AFTER = [0.1, 2.5, 3.2, 1.4, 1.5], [2.9, -0.3, 0.2] * 100
         (mk.StreamingViterbi, [], lambda stream: stream.update(AFTER)),
         (mk.OnlineEM, [], lambda stream: (stream.update(AFTER * 9), stream.model.transitions)[1]),
         (mk.LDSFilter, [], lambda stream: stream.update(AFTER).means),
+        (mk.SwitchingFilter, [], lambda stream: stream.update(AFTER)),
     ],
 )
 def test_a_saved_stream_goes_on_as_if_never_stopped(kind, options, answer):
