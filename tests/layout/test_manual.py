@@ -86,3 +86,14 @@ def test_the_cpp_reference_lists_every_header_with_names_that_it_declares():
         assert set(re.findall(r"`(\w+)`", names)) <= set(re.findall(r"\w+", code)), files
         listed += headers
     assert sorted(listed) == sorted(folder.rglob("*.hpp"))
+
+
+def test_the_cpp_reference_says_which_headers_the_main_one_leaves_out():
+    folder, reached = ROOT / "include/markovkit", ["markovkit.hpp"]
+    for name in reached:
+        reached += set(re.findall(r'#include "markovkit/(.+)"', read(folder / name))) - set(reached)
+    left_out = {path.relative_to(folder).as_posix() for path in folder.rglob("*.hpp")} - set(
+        reached
+    )
+    row = re.search(r"^\| `markovkit.hpp` \|(.*)", read(ROOT / "docs/cpp.md"), re.MULTILINE)
+    assert set(re.findall(r"`(.*?)`", row[1])) == left_out
