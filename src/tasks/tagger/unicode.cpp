@@ -67,7 +67,7 @@ Spelling::Spelling(std::string_view word) {
       shape += kind;
     }
   }
-  if (shape.empty()) shape = U"m";
+  if (shape.empty()) shape.push_back(U'm');
 }
 
 }  // namespace markovkit::detail::tagging
