@@ -208,7 +208,7 @@ def test_a_smoothed_chain_of_many_symbols_is_not_analysed():
 
 def test_a_small_file_cannot_declare_any_number_of_columns():
     text = (ROOT / "tests/saved/1/hmm-custom.json").read_text()
-    with pytest.raises(mk.InputError, match="columns of Logistic is 2147483648, and the limit"):
+    with pytest.raises(mk.InputError, match="is 2147483648, and the limit is 65536"):
         mk.from_json(text.replace('"columns": 1', f'"columns": {2**31}'))
 
 
