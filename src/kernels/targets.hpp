@@ -2,7 +2,10 @@
 
 // Chooses the instruction sets that kernels are compiled for. It comes before any Highway header.
 
-#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+// The bit after HWY_NEON is NEON without AES, as on a Raspberry Pi. Highway 1.0.3 has no name for
+// it.
+#define HWY_DISABLED_TARGETS \
+  (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | (HWY_NEON << 1) | HWY_EMU128 | HWY_SCALAR))
 
 /// Defines `accessor()`, which returns the file's `table` for the best target of this processor.
 #define MARKOVKIT_EXPORT_KERNELS(Table, accessor)     \
