@@ -11,6 +11,7 @@ CLANG ?= clang++
 
 python := $(abspath $(VENV))/bin/python
 program := $(BUILD)/markovkit
+arm_libraries := $(abspath $(BUILD))-arm/libraries
 with_built_package := PYTHONPATH=$(abspath $(BUILD))/python
 
 # These are looked up when a recipe runs, which is after `deps` has installed them. Through the
@@ -27,9 +28,10 @@ python_flags = $$(test -e $(VENV)/.test \
 shards = $$((4 * $(JOBS)))
 cpp_tests = seq 0 $$(($(shards) - 1)) | xargs -P $(JOBS) -I @ \
             env GTEST_TOTAL_SHARDS=$(shards) GTEST_SHARD_INDEX=@ \
-            $(1)/tests/cpp/markovkit_tests --gtest_brief=1
+            $(2) $(1)/tests/cpp/markovkit_tests --gtest_brief=1
 
-.PHONY: all help deps demo everything test test-torch bench sweep width bench-kernels lint format sanitize fuzz clean
+.PHONY: all help deps demo everything test test-torch test-arm test-installs bench sweep width \
+        bench-kernels lint format sanitize fuzz clean
 .NOTPARALLEL:
 
 all: deps ## Build the program, build/markovkit
@@ -59,6 +61,17 @@ test: everything ## Run the C++, program, packaging and Python tests
 test-torch: everything ## Run the tests that need PyTorch, after installing a CPU build of it
 	$(with_built_package) scripts/with-torch $(python) -m pytest tests/python/test_torch_*.py \
 	  "tests/python/test_docs.py::test_examples_run[torch.md]"
+
+test-arm: deps ## Build the C++ tests for 64-bit Arm, and run them under qemu
+	@scripts/install-packages arm
+	test -e $(arm_libraries)/usr || scripts/arm-libraries $(arm_libraries)
+	@$(configure) -B $(BUILD)-arm --toolchain cmake/arm.cmake -DMARKOVKIT_CUDA=OFF -DMARKOVKIT_AUDIO=OFF
+	cmake --build $(BUILD)-arm -j $(JOBS) --target markovkit_tests
+	$(call cpp_tests,$(BUILD)-arm,qemu-aarch64 -L /usr/aarch64-linux-gnu \
+	  -E LD_LIBRARY_PATH=$(arm_libraries)/usr/lib/aarch64-linux-gnu:$(arm_libraries)/lib/aarch64-linux-gnu)
+
+test-installs: deps ## Install from a wheel, an sdist and a git URL, and use each
+	scripts/try-installs
 
 bench: everything $(VENV)/.bench ## Time the Python package beside its peers
 	@scripts/install-packages bench
@@ -107,7 +120,7 @@ fuzz: deps ## Fuzz each parser for ten minutes, with Clang's libFuzzer
 	echo $(FUZZ) | xargs -n 1 -P $(JOBS) tests/fuzz/run $(BUILD)-fuzz $(FUZZ_SECONDS)
 
 clean: ## Remove what was built
-	rm -rf $(BUILD) $(BUILD)-lint $(BUILD)-sanitize $(BUILD)-fuzz
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,lint sanitize arm fuzz)
 
 # The linters are pinned, as each release finds new things.
 $(VENV)/.lint: $(VENV)/.test Makefile

@@ -1,7 +1,7 @@
 """Check or compile several C++ files as one, which parses and instantiates their headers once.
 
-    together.py tidy BUILD FILE...     clang-tidy, with the flags of BUILD/compile_commands.json
-    together.py compile COMMAND...     a compiler launcher for CMake's unity builds
+    together.py tidy BUILD FILE...          clang-tidy, with BUILD/compile_commands.json's flags
+    together.py compile LINKER COMMAND...   a compiler launcher for CMake's unity builds
 
 Files need not be written for this. Those whose private names would clash are kept apart, and a
 batch that fails for any reason is split, so only a file that fails on its own is an error.
@@ -141,7 +141,7 @@ def tidy(build: str, names: Sequence[str]) -> list[str]:
         return [output for outputs in found for output in outputs]
 
 
-def compile_unity(command: list[str]) -> list[str]:
+def compile_unity(linker: str, command: list[str]) -> list[str]:
     """Compiles the files that a unity source includes in batches, and joins their objects."""
     source, target, rules = (command.index(flag) + 1 for flag in ("-c", "-o", "-MF"))
     text = Path(command[source]).read_text(encoding="utf-8")
@@ -163,16 +163,16 @@ def compile_unity(command: list[str]) -> list[str]:
     if found := [output for batch in batches(files) for output in failures(batch, attempt)]:
         return found
     Path(command[rules]).write_bytes(b"".join(Path(f"{part}.d").read_bytes() for part in done))
-    output = run(["ld", "-r", "-o", command[target], *(f"{part}.o" for part in done)])
+    output = run([linker, "-r", "-o", command[target], *(f"{part}.o" for part in done)])
     return [] if output is None else [output]
 
 
-def main(job: str, *arguments: str) -> int:
+def main(job: str, first: str, *arguments: str) -> int:
     """Prints what went wrong, and returns the exit status."""
     if job == "tidy":
-        found = tidy(arguments[0], arguments[1:])
+        found = tidy(first, arguments)
     elif any("/Unity/unity_" in word for word in arguments):
-        found = compile_unity(list(arguments))
+        found = compile_unity(first, list(arguments))
     else:
         return subprocess.run(arguments).returncode
     print(*found, sep="", end="")
