@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "markovkit/data_file.hpp"
+#include "markovkit/description.hpp"
 #include "markovkit/model_file.hpp"
 #include "markovkit/output_file.hpp"
 
@@ -73,8 +74,8 @@ struct Report {
   std::vector<Panel> panels = {};
   /// Why a panel that such a model usually has is not there.
   std::vector<std::string> notes = {};
-  /// The fit's `summary`, or the model's description.
-  std::string parameters = {};
+  /// The tables of the fit or the model.
+  Description parameters = {};
 
   /// One document that loads nothing and runs no script.
   std::string html() const;
@@ -128,11 +129,11 @@ struct ReportSubject {
   ReportSubject(const Fit<Model>& fit)
       : model(fit.model, "model"),
         history(fit.history),
-        summary([&fit] { return fit.summary(); }) {}
+        summary([&fit] { return description_of(fit); }) {}
 
   AnyModel model;
   std::span<const double> history = {};
-  std::function<std::string()> summary = {};
+  std::function<Description()> summary = {};
 };
 
 /// Throws InputError for data that the model cannot decode. With null for data, it has the views

@@ -123,7 +123,6 @@ from markovkit._inputs import seasonal_terms
 from markovkit._keywords import name_unknown_keywords as _name_unknown_keywords
 from markovkit._plot import plot
 from markovkit._profile import ProfileDomain, ProfileHit
-from markovkit._report import display_as_tables as _display_as_tables
 from markovkit._results import ResidualCheck, Residuals, Selection, StateEstimates
 
 __all__ = [
@@ -260,5 +259,4 @@ __all__ = [
     "write_bed",
 ]
 
-_display_as_tables(globals()[name] for name in __all__)
 _name_unknown_keywords(globals())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from markovkit import _core, _pandas
 from markovkit._errors import InputError
-from markovkit._results import records
+from markovkit._results import Summarized, Summary, records
 from markovkit._values import look_up
 
 Floats = NDArray[np.float64]
@@ -56,7 +56,7 @@ class Absorption:
 
 
 @dataclass(frozen=True, repr=False)
-class ChainTest:
+class ChainTest(Summarized):
     """A likelihood-ratio test on counts.
 
     Attributes:
@@ -72,17 +72,11 @@ class ChainTest:
     degrees_of_freedom: int
     p_value: float
     reliable: bool
-    _summary: str
-
-    def summary(self) -> str:
-        """The test as text for people."""
-        return self._summary
-
-    __repr__ = summary
+    _summary: Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OrderSelection:
+class OrderSelection(Summarized):
     """Orders compared on the same observations, and the best of them.
 
     Attributes:
@@ -99,13 +93,7 @@ class OrderSelection:
     criterion: str
     moves: float
     warnings: list[str]
-    _summary: str
-
-    def summary(self) -> str:
-        """The table as text for people."""
-        return self._summary
-
-    __repr__ = summary
+    _summary: Summary
 
 
 def order_selection(rows: list[tuple[Any, ...]], *rest: Any) -> OrderSelection:

@@ -12,6 +12,7 @@ from markovkit import _core, _pandas
 from markovkit._data import Data, Sequences
 from markovkit._encode import missing_types
 from markovkit._errors import InputError
+from markovkit._results import Summarized, Summary
 
 ExamplesLike: TypeAlias = "Data | os.PathLike[str] | _core.Audio"
 
@@ -30,8 +31,8 @@ class Word(NamedTuple):
     end: float
 
 
-@dataclass(frozen=True, eq=False)
-class Classification:
+@dataclass(frozen=True, eq=False, repr=False)
+class Classification(Summarized):
     """The class of each of S sequences, and how those compare with their labels."""
 
     classes: list[str | int]
@@ -48,14 +49,7 @@ class Classification:
     """The share of the labelled sequences that got their label, if there are any."""
     confusion: NDArray[np.int32] | None
     """Counts, with a row per label and a column per prediction, in the order of `classes`."""
-    _summary: str
-
-    def summary(self) -> str:
-        """The accuracy and the confusion table as text for people."""
-        return self._summary
-
-    def __repr__(self) -> str:
-        return self._summary
+    _summary: Summary
 
 
 def class_array(classes: list[str | int]) -> NDArray[Any]:

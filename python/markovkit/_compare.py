@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from markovkit import _core
 from markovkit._data import Data, Sequences
 from markovkit._errors import InputError
-from markovkit._results import Floats, records
+from markovkit._results import Floats, Summarized, Summary, records
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Summarized):
     """Models ranked by the mean log score of their one-step forecasts. Higher is better.
 
     Attributes:
@@ -36,13 +36,7 @@ class Comparison:
     rows: NDArray[np.int64]
     log_scores: dict[str, Floats]
     warnings: list[str]
-    _summary: str
-
-    def summary(self) -> str:
-        """The table as text for people."""
-        return self._summary
-
-    __repr__ = summary
+    _summary: Summary
 
 
 class _Entry:

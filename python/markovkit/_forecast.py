@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from markovkit import _core, _inputs, _pandas
 from markovkit._data import Data, Sequences
 from markovkit._errors import InputError
-from markovkit._results import Floats, records
+from markovkit._results import Floats, Summarized, Summary, records
 from markovkit._values import look_up, look_up_columns, show
 
 Score = tuple[int, float, list[float], list[float]]
@@ -91,7 +91,7 @@ class Forecast:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
+class Backtest(Summarized):
     """How a model's forecasts fared. Missing outcomes are left out of the scores.
 
     Attributes:
@@ -114,13 +114,7 @@ class Backtest:
     level: float
     fits: int
     warnings: list[str]
-    _summary: str
-
-    def summary(self) -> str:
-        """The scores as text for people."""
-        return self._summary
-
-    __repr__ = summary
+    _summary: Summary
 
 
 def _by_column(values: dict[str, Any], columns: list[str]) -> dict[str, Any]:

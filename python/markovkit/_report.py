@@ -1,4 +1,4 @@
-"""What a report needs from Python: the times of the rows, and a place in notebooks."""
+"""What a report needs from Python: the times of the rows."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from markovkit import _dna, _pandas
-from markovkit._core import read_fasta, tables_html
+from markovkit._core import read_fasta
 from markovkit._data import Sequences
 from markovkit._errors import InputError
 
@@ -112,15 +112,3 @@ def find_row(times: Times | None, time: Any) -> Any:
                 f'no row has the time "{time}"; they are written like "{times.label(0)}"'
             )
     return time
-
-
-def _tables(self: Any) -> str:
-    return tables_html(self.summary() if hasattr(self, "summary") else self.describe())
-
-
-def display_as_tables(exported: Iterable[object]) -> None:
-    """Lets a notebook show the summary or description of each class that has no pictures."""
-    for own in exported:
-        described = hasattr(own, "summary") or hasattr(own, "describe")
-        if isinstance(own, type) and described and not hasattr(own, "_repr_html_"):
-            own._repr_html_ = _tables  # type: ignore[attr-defined]

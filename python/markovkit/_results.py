@@ -1,7 +1,7 @@
 """What residual checks, selection and the Kalman filter return."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,28 @@ from markovkit import _core
 
 Floats = NDArray[np.float64]
 FitType = TypeVar("FitType", bound=_core.Fit)
+
+
+class Summary(NamedTuple):
+    """A result's tables, for a terminal and for a notebook."""
+
+    text: str
+    html: str
+
+
+class Summarized:
+    """A result that shows itself as its tables."""
+
+    _summary: Summary
+
+    def summary(self) -> str:
+        """The result as text for people."""
+        return self._summary.text
+
+    __repr__ = summary
+
+    def _repr_html_(self) -> str:
+        return self._summary.html
 
 
 @dataclass(frozen=True)
@@ -34,7 +56,7 @@ class ResidualCheck:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Residuals:
+class Residuals(Summarized):
     """Each value's place in its own distribution, as a standard normal quantile.
 
     Attributes:
@@ -48,17 +70,11 @@ class Residuals:
     lower: Any
     upper: Any
     checks: list[ResidualCheck]
-    _summary: str
-
-    def summary(self) -> str:
-        """The checks as text for people."""
-        return self._summary
-
-    __repr__ = summary
+    _summary: Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(Generic[FitType]):
+class Selection(Summarized, Generic[FitType]):
     """Fits of several sizes, and the best of them.
 
     Attributes:
@@ -73,13 +89,7 @@ class Selection(Generic[FitType]):
     best: FitType
     criterion: str
     warnings: list[str]
-    _summary: str
-
-    def summary(self) -> str:
-        """The table as text for people."""
-        return self._summary
-
-    __repr__ = summary
+    _summary: Summary
 
 
 @dataclass(frozen=True, eq=False)

@@ -208,7 +208,7 @@ void def_on_examples(nb::class_<Classifier>& classifier, const char* name, const
 ClassifyResult classified(const Classifier& model, const Examples& examples,
                           const Control& control) {
   Classification result = without_gil([&] { return model.classify(examples, control); });
-  const std::string summary = result.summary();
+  const nb::object summary = to_summary(description_of(result));
   const nb::object confusion = result.labelled() > 0 ? to_numpy(result.confusion()) : nb::none();
   return classifier_helper("classification")(
       result.classes, result.names, to_numpy(Array(result.predicted)), result.labels,

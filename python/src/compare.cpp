@@ -9,6 +9,7 @@
 #include "data.hpp"
 #include "markovkit/compare.hpp"
 #include "markovkit/transform.hpp"
+#include "report.hpp"
 
 namespace markovkit::python {
 namespace {
@@ -85,8 +86,8 @@ Any compare_entries(const nb::list& entries, const DataLike& data, const Whole& 
   }
   auto rows = Array<double>::uninitialized({result.rows.size()});
   std::ranges::copy(result.rows, rows.begin());
-  return nb::object(
-      nb::make_tuple(table, to_numpy(std::move(rows)), result.warnings, result.summary()));
+  return nb::object(nb::make_tuple(table, to_numpy(std::move(rows)), result.warnings,
+                                   to_summary(description_of(result))));
 }
 
 }  // namespace

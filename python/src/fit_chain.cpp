@@ -2,6 +2,7 @@
 #include "chain.hpp"
 #include "labels.hpp"
 #include "models.hpp"
+#include "report.hpp"
 #include "selection.hpp"
 #include "verb.hpp"
 
@@ -72,7 +73,7 @@ Fit<MarkovChain> fit_again(const MarkovChain& model, const Call& call, Lengths w
 TestResult chain_test(const ChainTest& test) {
   return imported("markovkit._chain", "ChainTest")(test.hypothesis, test.statistic, test.pearson,
                                                    test.degrees_of_freedom, test.p_value,
-                                                   test.reliable, test.summary());
+                                                   test.reliable, to_summary(description_of(test)));
 }
 
 SelectionResult select(const Sequences& data, ChainOptions& fitting,
@@ -89,7 +90,7 @@ SelectionResult select(const Sequences& data, ChainOptions& fitting,
   }
   return imported("markovkit._chain", "order_selection")(
       rows, nb::cast(selection.best, nb::rv_policy::copy), criterion, selection.moves,
-      selection.warnings, selection.summary());
+      selection.warnings, to_summary(description_of(selection)));
 }
 
 TestResult independence(const DataLike& data, const Whole& order, Lengths lengths, Lengths weights,

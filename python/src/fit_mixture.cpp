@@ -6,6 +6,7 @@
 #include "labels.hpp"
 #include "mixture.hpp"
 #include "models.hpp"
+#include "report.hpp"
 #include "rules.hpp"
 #include "selection.hpp"
 #include "transform.hpp"
@@ -108,8 +109,10 @@ void bind_order_comparison(nb::module_& module) {
   using State =
       std::tuple<Fit<Mixture>, Fit<HMM>, double, std::size_t, double, std::vector<std::string>>;
   using Self = OrderComparison;
-  nb::class_<Self>(module, "OrderComparison", "A mixture against the HMM with as many states.")
-      .def_ro("mixture", &Self::mixture, "The mixture's fit.")
+  nb::class_<Self> comparison(module, "OrderComparison",
+                              "A mixture against the HMM with as many states.");
+  def_summary(comparison, "Both fits' criteria and the test, as text for people.");
+  comparison.def_ro("mixture", &Self::mixture, "The mixture's fit.")
       .def_ro("hmm", &Self::hmm, "The HMM's fit.")
       .def_ro("statistic", &Self::statistic, "Twice the HMM's gain in log-likelihood.")
       .def_ro("degrees_of_freedom", &Self::degrees_of_freedom,
@@ -117,8 +120,6 @@ void bind_order_comparison(nb::module_& module) {
       .def_ro("p_value", &Self::p_value,
               "Small if the order of the rows matters. NaN if a fit has not converged.")
       .def_ro("warnings", &Self::warnings, "What was also raised as FitWarning.")
-      .def("summary", &Self::summary, "Both fits' criteria and the test, as text for people.")
-      .def("__repr__", &Self::summary)
       .def("__getstate__",
            [](const Self& self) {
              return State(self.mixture, self.hmm, self.statistic, self.degrees_of_freedom,

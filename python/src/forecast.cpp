@@ -8,6 +8,7 @@
 
 #include "markovkit/emission/independent.hpp"
 #include "markovkit/first_past.hpp"
+#include "report.hpp"
 
 namespace markovkit::python {
 namespace {
@@ -165,7 +166,7 @@ BacktestResult to_python(Backtest result, const Data& data) {
   return imported("markovkit._forecast", "assemble_backtest")(
       score_of(result), by_step, to_numpy(std::move(places)), values, indexed,
       "columns"_a = result.columns, "level"_a = result.level, "fits"_a = result.fits,
-      "warnings"_a = result.warnings, "_summary"_a = result.summary());
+      "warnings"_a = result.warnings, "_summary"_a = to_summary(description_of(result)));
 }
 
 void bind_forecast(nb::module_& module) {

@@ -10,6 +10,7 @@
 #include "common_verbs.hpp"
 #include "forecast.hpp"
 #include "labels.hpp"
+#include "report.hpp"
 #include "verb.hpp"
 
 namespace markovkit::python {
@@ -18,8 +19,10 @@ namespace {
 void bind_bootstrap(nb::module_& module) {
   using State =
       std::tuple<StandardErrors, Floats, std::size_t, std::size_t, std::size_t, std::size_t>;
-  nb::class_<Bootstrap, StandardErrors>(
-      module, "Bootstrap", "Standard errors and percentile intervals from fits to drawn data.")
+  nb::class_<Bootstrap, StandardErrors> bootstrap(
+      module, "Bootstrap", "Standard errors and percentile intervals from fits to drawn data.");
+  def_summary(bootstrap, "A table for people, and the warnings.");
+  bootstrap
       .def_prop_ro(
           "samples",
           [](nb::pointer_and_handle<Bootstrap> self) { return frozen(self.p->samples, self.h); },
@@ -29,8 +32,6 @@ void bind_bootstrap(nb::module_& module) {
       .def_ro("collapsed", &Bootstrap::collapsed, "How many collapsed, and are left out.")
       .def_ro("unconverged", &Bootstrap::unconverged,
               "How many are used although they had not converged.")
-      .def("summary", &Bootstrap::summary, "A table for people, and the warnings.")
-      .def("__repr__", &Bootstrap::summary)
       .def("__getstate__",
            [](const Bootstrap& self) -> Any {
              return nb::cast(State(self, frozen(Array<double>(self.samples)), self.replicates,
@@ -78,7 +79,7 @@ ResidualsResult to_python(Residuals found, const Data& data) {
   };
   return imported("markovkit._results", "Residuals")(
       mirrored(found.values, "residual"), mirrored(found.lower, "lower"),
-      mirrored(found.upper, "upper"), checks, found.summary());
+      mirrored(found.upper, "upper"), checks, to_summary(description_of(found)));
 }
 
 void bind_judging(nb::module_& module, nb::class_<HMM>& hmm) {

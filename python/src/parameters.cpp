@@ -8,6 +8,7 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "common_verbs.hpp"
+#include "report.hpp"
 #include "values.hpp"
 
 namespace markovkit::python {
@@ -67,10 +68,11 @@ nb::dict table_of(const StandardErrors& errors) {
 void bind_errors(nb::module_& module) {
   using Errors = StandardErrors;
   using State = std::tuple<double, std::vector<Estimate>, std::vector<std::string>, Floats>;
-  nb::class_<Errors>(
+  nb::class_<Errors> errors(
       module, "StandardErrors",
-      "Standard errors and confidence intervals. Index it by name: errors[\"means[0]\"].")
-      .def_ro("level", &Errors::level, "The confidence level of the intervals.")
+      "Standard errors and confidence intervals. Index it by name: errors[\"means[0]\"].");
+  def_summary(errors, "A table for people, and the warnings.");
+  errors.def_ro("level", &Errors::level, "The confidence level of the intervals.")
       .def_ro("estimates", &Errors::estimates,
               "The model's parameters, then `stationary[i]` and `durations[i]`.")
       .def_ro("warnings", &Errors::warnings, "What was also raised as FitWarning.")
@@ -81,8 +83,6 @@ void bind_errors(nb::module_& module) {
       .def(
           "covariance", [](const Errors& self) -> Floats { return to_numpy(self.covariance()); },
           "Between the estimates; NaN for those without a standard error.")
-      .def("summary", &Errors::summary, "A table for people, and the warnings.")
-      .def("__repr__", &Errors::summary)
       .def("__getstate__",
            [](const Errors& self) {
              return State(self.level, self.estimates, self.warnings,

@@ -123,15 +123,17 @@ void bind_panels(nb::module_& module) {
                 static_cast<std::size_t>(self.kind));
           },
           R"("line", "area", "dots" or "text". NaN parts one line or polygon from the next.)")
-      .def_ro("colour", &Mark::colour)
+      .def_ro("colour", &Mark::colour, "\"#rrggbb\".")
       .def_ro("label", &Mark::label, "Its entry in the legend; empty for none.")
       .def_ro("size", &Mark::size, "In pixels: the width of a line or dot, or the height of text.")
-      .def_ro("opacity", &Mark::opacity)
-      .def_ro("dashed", &Mark::dashed)
-      .def_prop_ro("shape", [](const Mark& self) { return std::string(1, self.shape); })
-      .def_prop_ro("x", numbers(&Mark::x))
-      .def_prop_ro("y", numbers(&Mark::y))
-      .def_ro("texts", &Mark::texts);
+      .def_ro("opacity", &Mark::opacity, "From 0 to 1.")
+      .def_ro("dashed", &Mark::dashed, "Whether a line is.")
+      .def_prop_ro(
+          "shape", [](const Mark& self) { return std::string(1, self.shape); },
+          "Of dots: o, s, ^, v or D, as in matplotlib.")
+      .def_prop_ro("x", numbers(&Mark::x), "Each point's place across.")
+      .def_prop_ro("y", numbers(&Mark::y), "Each point's height.")
+      .def_ro("texts", &Mark::texts, "Of text: what is centred on each point.");
   nb::class_<Axis>(module, "Axis", "One side of a panel.")
       .def_prop_ro(
           "kind",
@@ -140,19 +142,19 @@ void bind_panels(nb::module_& module) {
                 static_cast<std::size_t>(self.kind));
           },
           R"("numbers", "dates" as days since 1970, "names" or "hidden".)")
-      .def_ro("label", &Axis::label)
-      .def_ro("low", &Axis::low)
-      .def_ro("high", &Axis::high)
-      .def_prop_ro("ticks", numbers(&Axis::ticks))
-      .def_ro("tick_labels", &Axis::tick_labels);
+      .def_ro("label", &Axis::label, "What the axis measures.")
+      .def_ro("low", &Axis::low, "Where it begins.")
+      .def_ro("high", &Axis::high, "Where it ends.")
+      .def_prop_ro("ticks", numbers(&Axis::ticks), "Where its ticks stand.")
+      .def_ro("tick_labels", &Axis::tick_labels, "The text of each tick.");
   nb::class_<Panel>(module, "Panel", "One picture, as plain numbers.")
-      .def_ro("view", &Panel::view)
-      .def_ro("title", &Panel::title)
-      .def_ro("caption", &Panel::caption)
+      .def_ro("view", &Panel::view, "Its name in `views=`.")
+      .def_ro("title", &Panel::title, "What stands above it.")
+      .def_ro("caption", &Panel::caption, "What stands below it.")
       .def_ro("wide", &Panel::wide, "Whether it takes the width of the page, or half.")
       .def_ro("height", &Panel::height, "Of the space within the axes, in pixels.")
-      .def_ro("x", &Panel::x)
-      .def_ro("y", &Panel::y)
+      .def_ro("x", &Panel::x, "The axis across.")
+      .def_ro("y", &Panel::y, "The upright axis.")
       .def_ro("marks", &Panel::marks, "Later ones lie on top.");
 }
 
@@ -163,12 +165,20 @@ std::vector<std::string> to_choices(const std::optional<ReportChoices>& given) {
                : std::vector<std::string>();
 }
 
+std::string notebook_html(const Description& tables) {
+  return Report{.title = tables.sections.at(0).title, .parameters = tables}.html_fragment();
+}
+
+nb::object to_summary(const Description& tables) {
+  return imported("markovkit._results", "Summary")(tables.text(), notebook_html(tables));
+}
+
 void bind_pictures(nb::module_& module) {
   bind_panels(module);
   nb::class_<Report>(module, "Report", "Pictures of a model and its data. A notebook shows it.")
-      .def_ro("title", &Report::title)
-      .def_ro("subtitle", &Report::subtitle)
-      .def_ro("panels", &Report::panels)
+      .def_ro("title", &Report::title, "What the model is.")
+      .def_ro("subtitle", &Report::subtitle, "What the data are.")
+      .def_ro("panels", &Report::panels, "The pictures as plain numbers, for any plotting library.")
       .def_ro("notes", &Report::notes, "Why a panel that such a model usually has is not there.")
       .def("html", &Report::html, "One document that loads nothing and runs no script.")
       .def("svg", &Report::svg, "The panels alone, as one picture.")
@@ -176,12 +186,6 @@ void bind_pictures(nb::module_& module) {
            "Writes HTML atomically, or SVG if the name ends in \".svg\".")
       .def("_repr_html_", &Report::html_fragment)
       .def("__repr__", [](const Report& self) { return "<Report: " + self.title + ">"; });
-  module.def(
-      "tables_html",
-      [](const std::string& text) {
-        return Report{.title = text.substr(0, text.find('\n')), .parameters = text}.html_fragment();
-      },
-      "text"_a, "A summary as a notebook shows it.");
   for (const nb::handle own : Drawn::classes()) {
     nb::cpp_function_def(&model_html, nb::scope(own), nb::name("_repr_html_"), nb::is_method());
     // A classifier takes examples, and has a method of its own.

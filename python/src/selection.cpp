@@ -1,4 +1,5 @@
 #include "selection.hpp"
+#include "report.hpp"
 
 namespace markovkit::python {
 namespace {
@@ -51,7 +52,7 @@ nb::object to_selection(const SelectionReport& report, const nb::object& fits) {
   warn("FitWarning", report.warnings);
   return imported("markovkit._results", "Selection")(table_of(report), fits, fits[report.chosen],
                                                      to_string(report.criterion), report.warnings,
-                                                     report.summary());
+                                                     to_summary(description_of(report)));
 }
 
 HMMSelection select_states(const Sequences& data, const HMMOptions& fitting,

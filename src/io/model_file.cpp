@@ -14,6 +14,7 @@
 #include "io/model_format.hpp"
 #include "io/model_kinds.hpp"
 #include "io/profile_reading.hpp"
+#include "markovkit/description.hpp"
 #include "markovkit/spelling.hpp"
 #include "markovkit/transform.hpp"
 
@@ -186,7 +187,11 @@ std::string to_json(const AnyModel& model) {
 }
 
 std::string describe(const AnyModel& model) {
-  return detail::dispatch<std::string>(model, "show", MARKOVKIT_VERB(describe(own)));
+  return description_of(model).text();
+}
+
+Description description_of(const AnyModel& model) {
+  return detail::dispatch<Description>(model, "show", MARKOVKIT_VERB(description_of(own)));
 }
 
 DataLayout data_layout(const AnyModel& model) {

@@ -200,9 +200,9 @@ void Page::set_log_likelihood(double log_likelihood) {
   report_.subtitle += fmt::format("; log-likelihood {:.2f}", log_likelihood);
 }
 
-Report Page::finish(std::string text) {
-  report_.title = shorten(text.substr(0, text.find('\n')), 200);
-  if (wants("parameters")) report_.parameters = std::move(text);
+Report Page::finish(Description tables) {
+  report_.title = shorten(tables.sections.at(0).title, 200);
+  if (wants("parameters")) report_.parameters = std::move(tables);
   for (const std::string& view : options_.views) {
     if (view == "parameters" || std::ranges::count(report_.panels, view, &Panel::view) > 0)
       continue;

@@ -52,7 +52,7 @@ class Page {
   void set_log_likelihood(double log_likelihood);
 
   /// Throws InputError if a view that was asked for has no panel.
-  Report finish(std::string text);
+  Report finish(Description tables);
 
  private:
   std::string column_name(std::size_t index) const;

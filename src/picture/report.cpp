@@ -16,7 +16,7 @@ namespace picture = detail::picture;
 Report finished(picture::Page& page, const ReportSubject& subject) {
   if (subject.history.size() > 1) page.add(picture::training_panel(subject.history));
   const bool summed_up = subject.summary && page.wants("parameters");
-  return page.finish(summed_up ? subject.summary() : describe(subject.model));
+  return page.finish(summed_up ? subject.summary() : description_of(subject.model));
 }
 
 Report task_report(const ReportSubject& subject, const Examples* examples,

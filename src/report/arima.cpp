@@ -26,14 +26,14 @@ std::string title_of(const ARIMAOrder& order, const SeasonalOrder& seasonal, boo
   return to_string(order, seasonal) + level;
 }
 
-std::string heading(const ARIMA& model, TextTable facts) {
+Description heading(const ARIMA& model, TextTable facts) {
   detail::add_name_facts(model.names(), facts);
-  return facts.render(fmt::format("{}: {}",
+  return facts.titled(fmt::format("{}: {}",
                                   title_of(model.order(), model.seasonal(), model.has_mean()),
                                   detail::count_of(model.parameter_count(), "free parameter")));
 }
 
-std::string parameter_table(const ARIMA& model) {
+Description parameter_table(const ARIMA& model) {
   std::vector<std::string> names = model.parameter_names();
   const std::vector<double> values = model.parameter_values();
   const std::vector<std::string>& regressors = model.names().regressors;
@@ -48,20 +48,19 @@ std::string parameter_table(const ARIMA& model) {
         std::min(6 + static_cast<int>(std::log10(std::clamp(spreads / 100, 1.0, 1e20))), 16);
     table.add({names[k], fmt::format("{:.{}g}", values[k], digits)});
   }
-  return '\n' + table.render("Parameters");
+  return table.titled("Parameters");
 }
 
-std::string candidate_table(std::span<const ARIMACandidate> candidates) {
+Description candidate_table(std::span<const ARIMACandidate> candidates) {
   if (candidates.empty()) return {};
   TextTable table(1);
-  table.add({"model", "log-likelihood", "AICc"});
+  table.head({"model", "log-likelihood", "AICc"});
   for (const ARIMACandidate& own :
        candidates.first(std::min(candidates.size(), candidates_shown))) {
     table.add({title_of(own.order, own.seasonal, own.has_mean),
                fmt::format("{:.3f}", own.log_likelihood), fmt::format("{:.3f}", own.aicc)});
   }
-  return '\n' +
-         table.render(fmt::format("The best of {}", detail::count_of(candidates.size(), "model")));
+  return table.titled(fmt::format("The best of {}", detail::count_of(candidates.size(), "model")));
 }
 
 std::string json_of(const ARIMAOrder& order) {
@@ -98,17 +97,19 @@ std::vector<NamedTest> tests_of(const Sequences& data, std::optional<std::size_t
 
 }  // namespace
 
-std::string describe(const ARIMA& model) {
+Description description_of(const ARIMA& model) {
   return heading(model, TextTable(2)) + parameter_table(model);
 }
 
-std::string Fit<ARIMA>::summary() const {
-  TextTable facts = detail::fit_facts(*this);
-  facts.add({"AICc", fmt::format("{:.3f}", aicc)});
-  const std::optional<StandardErrors> errors = detail::cheap_errors(*this);
-  return heading(model, std::move(facts)) + (errors ? "" : parameter_table(model)) +
-         detail::standard_error_section(errors, converged && history.size() > 1) +
-         candidate_table(candidates) + detail::warning_section(*this);
+template <>
+Description description_of(const Fit<ARIMA>& fit) {
+  TextTable facts = detail::fit_facts(fit);
+  facts.add({"AICc", fmt::format("{:.3f}", fit.aicc)});
+  const std::optional<StandardErrors> errors = detail::cheap_errors(fit);
+  return heading(fit.model, std::move(facts)) +
+         (errors ? Description() : parameter_table(fit.model)) +
+         detail::standard_error_section(errors, fit.converged && fit.history.size() > 1) +
+         candidate_table(fit.candidates) + detail::warning_section(fit);
 }
 
 std::string to_json(const Fit<ARIMA>& fit) {
@@ -169,18 +170,18 @@ std::string describe_correlations(const Sequences& data, std::optional<std::size
     return std::isnan(value) ? "-" : fmt::format("{:.4f}", value);
   };
   TextTable table(0);
-  table.add({"lag", "ACF", "PACF"});
+  table.head({"lag", "ACF", "PACF"});
   for (std::size_t lag = 1; lag < plain.size(); ++lag)
     table.add({std::to_string(lag), cell(plain[lag]), cell(partial[lag])});
   TextTable results(2);
-  results.add({"test", "a small p says", "lags", "statistic", "p"});
+  results.head({"test", "a small p says", "lags", "statistic", "p"});
   for (const auto& [key, name, meaning, test] : tests)
     results.add({name, meaning, std::to_string(test.lags), cell(test.statistic),
                  fmt::format("{:.3g}", test.p_value)});
   const double band = 1.96 / std::sqrt(static_cast<double>(data.rows() - data.count_missing()));
-  return table.render(fmt::format(
-             "Autocorrelations (noise keeps 95% of them within {:.4f} of zero)", band)) +
-         '\n' + results.render("Tests");
+  const std::string title =
+      fmt::format("Autocorrelations (noise keeps 95% of them within {:.4f} of zero)", band);
+  return (table.titled(title) + results.titled("Tests")).text();
 }
 
 }  // namespace markovkit

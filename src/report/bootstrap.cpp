@@ -3,12 +3,14 @@
 #include "io/json_text.hpp"
 #include "markovkit/judging_results.hpp"
 #include "report/estimates.hpp"
+#include "report/text_table.hpp"
 
 namespace markovkit {
 
-std::string Bootstrap::summary() const {
-  return fmt::format("Parametric bootstrap: {} of {} replicates used\n{}", samples.shape()[0],
-                     replicates, StandardErrors::summary());
+Description description_of(const Bootstrap& bootstrap) {
+  return detail::remark(fmt::format("Parametric bootstrap: {} of {} replicates used",
+                                    bootstrap.samples.shape()[0], bootstrap.replicates)) +
+         description_of(static_cast<const StandardErrors&>(bootstrap));
 }
 
 std::string to_json(const Bootstrap& bootstrap) {

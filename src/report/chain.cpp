@@ -55,12 +55,12 @@ void add_facts(const MarkovChain& model, TextTable& facts) {
   detail::add_name_facts(model.names(), facts);
 }
 
-std::string matrix_section(const MarkovChain& model) {
+Description matrix_section(const MarkovChain& model) {
   const detail::ChainParts& chain = model.parts();
   TextTable table(1);
   TextTable::Row header = {""};
   for (const Symbol& symbol : model.symbols()) header.push_back(symbol_label(symbol));
-  table.add(header);
+  table.head(header);
   if (model.start() && model.start()->index() == 1) {
     TextTable::Row row = {"(start)"};
     for (const double p : std::get<1>(*model.start())) row.push_back(format_probability(p));
@@ -74,16 +74,16 @@ std::string matrix_section(const MarkovChain& model) {
     });
     return row;
   });
-  return '\n' + table.render("Transitions, from a row to a column");
+  return table.titled("Transitions, from a row to a column");
 }
 
-std::string moves_section(const MarkovChain& model) {
+Description moves_section(const MarkovChain& model) {
   const detail::ChainParts& chain = model.parts();
   const MoveTable moves = model.table();
   TextTable table(2);
   TextTable::Row header = {"from", "to", "probability", "count", "95% from", "to"};
   header.resize(has_intervals(model) ? 6 : model.counted() ? 4 : 3);
-  table.add(header);
+  table.head(header);
   table.add_many(moves.contexts.size(), [&](std::size_t i) {
     TextTable::Row row = {context_label(chain.spell(chain.contexts[moves.contexts[i]])),
                           symbol_label(model.symbols()[moves.symbols[i]]),
@@ -94,23 +94,23 @@ std::string moves_section(const MarkovChain& model) {
     }
     return row;
   });
-  return '\n' + table.render("Moves");
+  return table.titled("Moves");
 }
 
-std::string stationary_section(const MarkovChain& model) {
+Description stationary_section(const MarkovChain& model) {
   if (std::ranges::count(model.classes(), true, &CommunicatingClass::closed) > 1) return {};
   const Array<double> shares = model.frequencies();
   TextTable table(1);
   table.add_many(shares.size(), [&](std::size_t i) {
     return TextTable::Row{symbol_label(model.symbols()[i]), format_probability(shares[i])};
   });
-  return '\n' + table.render("Stationary share of each symbol");
+  return table.titled("Stationary share of each symbol");
 }
 
-std::string sections(const MarkovChain& model) {
+Description sections(const MarkovChain& model) {
   if (model.symbols().size() > most_columns) return moves_section(model);
   if (!is_small(model)) return matrix_section(model);
-  return matrix_section(model) + (model.counted() ? moves_section(model) : "") +
+  return matrix_section(model) + (model.counted() ? moves_section(model) : Description()) +
          stationary_section(model);
 }
 
@@ -149,49 +149,50 @@ void write_text(const MarkovChain& model, const Draw& draw, detail::LineWriter& 
 
 }  // namespace
 
-std::string describe(const MarkovChain& model) {
+Description description_of(const MarkovChain& model) {
   TextTable facts(2);
   add_facts(model, facts);
-  return facts.render(title(model)) + sections(model);
+  return facts.titled(title(model)) + sections(model);
 }
 
 template <>
-std::string Fit<MarkovChain>::summary() const {
-  TextTable facts = detail::fit_facts(*this);
-  if (missing_values > 0) {
-    const bool bridged = model.parts().estimator.gaps == Gaps::bridge;
+Description description_of(const Fit<MarkovChain>& fit) {
+  TextTable facts = detail::fit_facts(fit);
+  if (fit.missing_values > 0) {
+    const bool bridged = fit.model.parts().estimator.gaps == Gaps::bridge;
     facts.add({"gaps", bridged ? "bridged" : "no move is counted into, out of or across one"});
   }
-  add_facts(model, facts);
-  return facts.render(title(model)) + sections(model) + detail::warning_section(*this);
+  add_facts(fit.model, facts);
+  return facts.titled(title(fit.model)) + sections(fit.model) + detail::warning_section(fit);
 }
 
-std::string ChainTest::summary() const {
+Description description_of(const ChainTest& test) {
   TextTable facts(2);
-  facts.add({"likelihood ratio", fmt::format("{:.4f}", statistic)});
-  facts.add({"Pearson", fmt::format("{:.4f}", pearson)});
-  facts.add({"degrees of freedom", std::to_string(degrees_of_freedom)});
-  facts.add({"p-value", fmt::format("{:.4g}{}", p_value, reliable ? "" : " (unreliable)")});
-  return facts.render(hypothesis);
+  facts.add({"likelihood ratio", fmt::format("{:.4f}", test.statistic)});
+  facts.add({"Pearson", fmt::format("{:.4f}", test.pearson)});
+  facts.add({"degrees of freedom", std::to_string(test.degrees_of_freedom)});
+  facts.add(
+      {"p-value", fmt::format("{:.4g}{}", test.p_value, test.reliable ? "" : " (unreliable)")});
+  return facts.titled(test.hypothesis);
 }
 
-std::string OrderSelection::summary() const {
+Description description_of(const OrderSelection& selection) {
   TextTable text(0);
-  text.add({"order", "parameters", "log-likelihood", "AIC", "BIC", "ratio", "df", "p-value", ""});
-  for (const OrderCandidate& row : table) {
+  text.head({"order", "parameters", "log-likelihood", "AIC", "BIC", "ratio", "df", "p-value", ""});
+  for (const OrderCandidate& row : selection.table) {
     const ChainTest* test = row.test ? &*row.test : nullptr;
     text.add({std::to_string(row.order), std::to_string(row.parameter_count),
               fmt::format("{:.3f}", row.log_likelihood), fmt::format("{:.3f}", row.aic),
               fmt::format("{:.3f}", row.bic), test ? fmt::format("{:.3f}", test->statistic) : "",
               test ? std::to_string(test->degrees_of_freedom) : "",
               test ? fmt::format("{:.3g}{}", test->p_value, test->reliable ? "" : "?") : "",
-              &row == &table[chosen] ? "best" : ""});
+              &row == &selection.table[selection.chosen] ? "best" : ""});
   }
-  const bool doubts =
-      std::ranges::any_of(table, [](const auto& row) { return row.test && !row.test->reliable; });
-  return text.render(fmt::format("Orders compared on the same {:.15g} moves, by {}", moves,
-                                 to_string(criterion))) +
-         (doubts ? "  ? too few moves for a reliable test\n" : "");
+  if (std::ranges::any_of(selection.table,
+                          [](const auto& row) { return row.test && !row.test->reliable; }))
+    text.note("? too few moves for a reliable test");
+  return text.titled(fmt::format("Orders compared on the same {:.15g} moves, by {}",
+                                 selection.moves, to_string(selection.criterion)));
 }
 
 std::string to_json(const Fit<MarkovChain>& fit) {

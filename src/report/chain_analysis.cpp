@@ -91,23 +91,23 @@ std::string format_time(double steps) {
 
 /// A row per state, with `cell(state, column)` under each heading.
 template <class Cell>
-std::string by_state(const Analysis& analysis, std::string_view title,
+Description by_state(const Analysis& analysis, std::string_view title,
                      const std::vector<std::string>& headings, const Cell& cell) {
   TextTable table(1);
   TextTable::Row row = {""};
   row.insert(row.end(), headings.begin(), headings.end());
-  if (headings.size() > 1) table.add(row);
+  if (headings.size() > 1) table.head(row);
   table.add_many(analysis.states.size(), [&](std::size_t state) {
     row[0] = analysis.label(state);
     for (std::size_t i = 0; i < headings.size(); ++i) row[i + 1] = cell(state, i);
     return row;
   });
-  return '\n' + table.render(title);
+  return table.titled(title);
 }
 
-std::string classes_section(const Analysis& analysis) {
+Description classes_section(const Analysis& analysis) {
   TextTable table(4);
-  table.add({"class", "kind", "period", "states"});
+  table.head({"class", "kind", "period", "states"});
   table.add_many(analysis.classes.size(), [&](std::size_t which) {
     const CommunicatingClass& own = analysis.classes[which];
     std::vector<std::string> labels;
@@ -116,10 +116,10 @@ std::string classes_section(const Analysis& analysis) {
                           own.period > 0 ? std::to_string(own.period) : "none",
                           detail::short_list(labels)};
   });
-  return '\n' + table.render("Communicating classes");
+  return table.titled("Communicating classes");
 }
 
-std::string passage_section(const Analysis& analysis) {
+Description passage_section(const Analysis& analysis) {
   if (analysis.passage.empty()) return {};
   const bool pairs = analysis.passage.rank() == 2;
   std::vector<std::string> headings(pairs ? analysis.states.size() : 1);
@@ -138,7 +138,7 @@ std::string as_text(const Analysis& analysis) {
   if (analysis.entropy_rate) {
     facts.add({"entropy rate", fmt::format("{:.6g} nats a step", *analysis.entropy_rate)});
   }
-  std::string text = facts.render("Chain of " + detail::count_of(analysis.states.size(), "state")) +
+  Description text = facts.titled("Chain of " + detail::count_of(analysis.states.size(), "state")) +
                      classes_section(analysis);
   std::vector<std::string> closed;
   for (std::size_t i = 0; i < analysis.classes.size() && closed.size() < most_columns; ++i) {
@@ -146,21 +146,23 @@ std::string as_text(const Analysis& analysis) {
   }
   const std::size_t shown = closed.size();
   const std::string_view which = shown < analysis.stationary.shape()[0] ? "the first" : "the";
-  text += by_state(analysis,
-                   shown == 1 ? "Stationary distribution"
-                              : fmt::format("Stationary distributions of {} closed classes", which),
-                   closed, [&](auto state, auto i) {
-                     return format_probability(analysis.stationary(i, state));
-                   });
+  text = std::move(text) +
+         by_state(analysis,
+                  shown == 1 ? "Stationary distribution"
+                             : fmt::format("Stationary distributions of {} closed classes", which),
+                  closed, [&](auto state, auto i) {
+                    return format_probability(analysis.stationary(i, state));
+                  });
   if (const auto& absorption = analysis.absorption) {
     closed.emplace_back("mean steps");
-    text += by_state(analysis, fmt::format("Absorption into {} closed classes", which), closed,
-                     [&](std::size_t state, std::size_t i) {
-                       return i < shown ? format_probability(absorption->probabilities(state, i))
-                                        : format_time(absorption->times[state]);
-                     });
+    text = std::move(text) +
+           by_state(analysis, fmt::format("Absorption into {} closed classes", which), closed,
+                    [&](std::size_t state, std::size_t i) {
+                      return i < shown ? format_probability(absorption->probabilities(state, i))
+                                       : format_time(absorption->times[state]);
+                    });
   }
-  return text + passage_section(analysis);
+  return (std::move(text) + passage_section(analysis)).text();
 }
 
 }  // namespace

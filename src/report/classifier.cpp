@@ -48,37 +48,37 @@ std::string shape_phrase(const HMM& model) {
   return components > 1 ? fmt::format("{} of {}", text, components) : text;
 }
 
-std::string classifier_text(const Classifier& model, TextTable facts) {
+Description classifier_tables(const Classifier& model, TextTable facts) {
   facts.add({"features", features_phrase(model.features())});
   detail::add_name_facts(model.names(), facts);
   if (!model.source().label.empty()) facts.add({"label", model.source().label});
   facts.add({"free parameters", std::to_string(model.parameter_count())});
   TextTable classes(2);
-  classes.add({"class", "model", "prior"});
+  classes.head({"class", "model", "prior"});
   classes.add_many(model.classes().size(), [&](std::size_t k) {
     return TextTable::Row{to_string(model.classes()[k]), shape_phrase(model.models()[k]),
                           detail::format_probability(model.priors()[k])};
   });
-  return facts.render(fmt::format("Classifier: {} classes", model.classes().size())) + '\n' +
-         classes.render("Classes");
+  return facts.titled(fmt::format("Classifier: {} classes", model.classes().size())) +
+         classes.titled("Classes");
 }
 
-std::string confusion_table(const Classification& result) {
+Description confusion_table(const Classification& result) {
   const Array<std::int32_t> counts = result.confusion();
   const std::size_t predictions = counts.shape()[1];
   TextTable table(1);
   TextTable::Row heading = {"label"};
   for (std::size_t k = 0; k < predictions; ++k) heading.push_back(to_string(result.classes[k]));
-  table.add(heading);
+  table.head(heading);
   for (std::size_t label = 0; label < result.classes.size(); ++label) {
     TextTable::Row row = {to_string(result.classes[label])};
     for (const std::int32_t count : counts.row(label)) row.push_back(std::to_string(count));
     table.add(std::move(row));
   }
-  return table.render("Confusion: a row per label, a column per prediction");
+  return table.titled("Confusion: a row per label, a column per prediction");
 }
 
-std::string commonest_mistakes(const Classification& result) {
+Description commonest_mistakes(const Classification& result) {
   const Array<std::int32_t> counts = result.confusion();
   const std::size_t predictions = counts.shape()[1];
   std::vector<std::size_t> cells;
@@ -87,13 +87,13 @@ std::string commonest_mistakes(const Classification& result) {
   }
   std::ranges::stable_sort(cells, std::greater(), [&](std::size_t cell) { return counts[cell]; });
   TextTable table(2);
-  table.add({"label", "predicted", "count"});
+  table.head({"label", "predicted", "count"});
   table.add_many(cells.size(), [&](std::size_t k) {
     return TextTable::Row{to_string(result.classes[cells[k] / predictions]),
                           to_string(result.classes[cells[k] % predictions]),
                           std::to_string(counts[cells[k]])};
   });
-  return table.render("Confusion: the commonest mistakes");
+  return table.titled("Confusion: the commonest mistakes");
 }
 
 std::string symbol_json(const Symbol& symbol) {
@@ -102,22 +102,26 @@ std::string symbol_json(const Symbol& symbol) {
 
 }  // namespace
 
-std::string describe(const Classifier& model) {
-  return classifier_text(model, TextTable(2));
+Description description_of(const Classifier& model) {
+  return classifier_tables(model, TextTable(2));
 }
 
 template <>
-std::string Fit<Classifier>::summary() const {
-  return classifier_text(model, detail::fit_facts(*this)) + detail::warning_section(*this);
+Description description_of(const Fit<Classifier>& fit) {
+  return classifier_tables(fit.model, detail::fit_facts(fit)) + detail::warning_section(fit);
 }
 
-std::string Classification::summary() const {
-  const std::optional<double> share = accuracy();
-  if (!share) return detail::count_of(predicted.size(), "sequence") + " without labels\n";
-  return fmt::format(
-      "Accuracy: {:.2f}% ({} of {})\n\n{}", 100 * *share,
-      std::llround(*share * static_cast<double>(labelled())), labelled(),
-      classes.size() > most_classes_in_table ? commonest_mistakes(*this) : confusion_table(*this));
+Description description_of(const Classification& result) {
+  const std::optional<double> share = result.accuracy();
+  if (!share)
+    return detail::remark(detail::count_of(result.predicted.size(), "sequence") +
+                          " without labels");
+  const std::size_t labelled = result.labelled();
+  return detail::remark(fmt::format("Accuracy: {:.2f}% ({} of {})", 100 * *share,
+                                    std::llround(*share * static_cast<double>(labelled)),
+                                    labelled)) +
+         (result.classes.size() > most_classes_in_table ? commonest_mistakes(result)
+                                                        : confusion_table(result));
 }
 
 std::string to_csv(const Classification& result) {

@@ -8,26 +8,26 @@
 
 namespace markovkit {
 
-std::string Comparison::summary() const {
+Description description_of(const Comparison& comparison) {
   const auto cell = [](double value) {
     return std::isnan(value) ? "-" : fmt::format("{:.4f}", value);
   };
+  const std::vector<Comparison::Entry>& table = comparison.table;
   detail::TextTable lines(1);
-  lines.add({"model", "log score", "difference", "standard error"});
+  lines.head({"model", "log score", "difference", "standard error"});
   lines.add_many(table.size(), [&](std::size_t at) -> detail::TextTable::Row {
-    const Entry& entry = table[at];
+    const Comparison::Entry& entry = table[at];
     return {entry.name, cell(entry.log_score), at == 0 ? "-" : cell(entry.difference),
             at == 0 ? "-" : cell(entry.standard_error)};
   });
-  std::string text = lines.render(fmt::format("One-step forecasts of {}; higher is better",
-                                              detail::count_of(rows.size(), "held-out row")));
   std::vector<std::string_view> close;
   for (std::size_t at = 1; at < table.size(); ++at) {
     if (-table[at].difference <= 2 * table[at].standard_error) close.push_back(table[at].name);
   }
   if (!close.empty())
-    text += fmt::format("Within two standard errors of the best: {}\n", fmt::join(close, ", "));
-  return text;
+    lines.note(fmt::format("Within two standard errors of the best: {}", fmt::join(close, ", ")));
+  return lines.titled(fmt::format("One-step forecasts of {}; higher is better",
+                                  detail::count_of(comparison.rows.size(), "held-out row")));
 }
 
 std::string to_json(const Comparison& comparison) {

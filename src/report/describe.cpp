@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "hmm/standard_errors.hpp"
 #include "markovkit/hmm.hpp"
@@ -31,12 +29,12 @@ std::string_view explain(StartRule rule) {
 }
 
 /// The title, with `facts` and then the model's own under it.
-std::string heading(const HMM& model, TextTable facts, std::size_t parameter_count) {
+Description heading(const HMM& model, TextTable facts, std::size_t parameter_count) {
   detail::add_name_facts(model.names(), facts);
   facts.add({"start", std::string(explain(model.start_rule()))});
   detail::add_rule_facts(model.constraints(), model.priors(), facts);
   facts.add({"free parameters", std::to_string(parameter_count)});
-  return facts.render(fmt::format("Hidden Markov model: {}, {} emission",
+  return facts.titled(fmt::format("Hidden Markov model: {}, {} emission",
                                   count_of(model.states(), "state"),
                                   to_string(model.emission().family())));
 }
@@ -47,7 +45,7 @@ std::string mean_stay(const HMM& model, std::size_t state) {
   return steps < 1e9 ? fmt::format("{:.1f}", steps) : fmt::format("{:.1e}", steps);
 }
 
-std::string state_table(const HMM& model) {
+Description state_table(const HMM& model) {
   TextTable table(1);
   const auto shares = detail::long_run_shares(model);
   const bool steady = !model.transitions().varies();
@@ -55,7 +53,7 @@ std::string state_table(const HMM& model) {
   if (steady) header.emplace_back("mean stay");
   if (shares) header.emplace_back("stationary");
   if (!model.end().empty()) header.emplace_back("end");
-  table.add(header);
+  table.head(header);
   table.add_many(model.states(), [&](std::size_t state) {
     TextTable::Row cells = {state_label(model.names(), state),
                             format_probability(model.start()[state])};
@@ -64,16 +62,16 @@ std::string state_table(const HMM& model) {
     if (!model.end().empty()) cells.push_back(format_probability(model.end()[state]));
     return cells;
   });
-  return table.render("States");
+  return table.titled("States");
 }
 
-std::string transition_matrix(const HMM& model) {
+Description transition_matrix(const HMM& model) {
   TextTable table(1);
   TextTable::Row header = {"from \\ to"};
   for (std::size_t to = 0; to < model.states(); ++to) {
     header.push_back(state_label(model.names(), to));
   }
-  table.add(header);
+  table.head(header);
   for (std::size_t from = 0; from < model.states(); ++from) {
     TextTable::Row cells = {state_label(model.names(), from)};
     for (std::size_t to = 0; to < model.states(); ++to) {
@@ -81,53 +79,50 @@ std::string transition_matrix(const HMM& model) {
     }
     table.add(cells);
   }
-  return table.render("Transitions");
+  return table.titled("Transitions");
 }
 
-std::string likeliest_transitions(const HMM& model) {
+Description likeliest_transitions(const HMM& model) {
   const Transitions& transitions = model.transitions();
   const auto probabilities = transitions.probabilities();
   TextTable table(2 + likeliest_moves);
   table.add_many(model.states(), [&](std::size_t from) {
-    std::vector<std::size_t> edges(transitions.offsets()[from + 1] - transitions.offsets()[from]);
-    std::iota(edges.begin(), edges.end(), transitions.offsets()[from]);
-    std::stable_sort(edges.begin(), edges.end(),
-                     [&](auto a, auto b) { return probabilities[a] > probabilities[b]; });
-    edges.resize(std::min(edges.size(), likeliest_moves));
+    const std::size_t first = transitions.offsets()[from];
+    const auto own = probabilities.subspan(first, transitions.offsets()[from + 1] - first);
     TextTable::Row cells = {state_label(model.names(), from), "->"};
-    for (const std::size_t edge : edges) {
-      cells.push_back(state_label(model.names(), transitions.targets()[edge]) + ": " +
-                      format_probability(probabilities[edge]));
+    for (const std::size_t k : detail::likeliest(own, likeliest_moves)) {
+      cells.push_back(state_label(model.names(), transitions.targets()[first + k]) + ": " +
+                      format_probability(own[k]));
     }
     return cells;
   });
-  return table.render(fmt::format("Transitions: each state's likeliest of {} in all",
+  return table.titled(fmt::format("Transitions: each state's likeliest of {} in all",
                                   count_of(transitions.edge_count(), "allowed move")));
 }
 
-std::string parameter_tables(const HMM& model) {
-  return fmt::format("\n{}\n{}", detail::emission_tables(model.emission(), model.names()),
-                     detail::chain_tables(model));
+Description parameter_tables(const HMM& model) {
+  return detail::emission_tables(model.emission(), model.names()) + detail::chain_tables(model);
 }
 
 }  // namespace
 
-std::string detail::chain_tables(const HMM& model) {
-  const std::string moves = model.transitions().varies()
+Description detail::chain_tables(const HMM& model) {
+  const Description moves = model.transitions().varies()
                                 ? varying_table(model.transitions(), model.names())
                             : model.states() <= max_states_across ? transition_matrix(model)
                                                                   : likeliest_transitions(model);
-  return moves + '\n' + state_table(model);
+  return moves + state_table(model);
 }
 
-std::string describe(const HMM& model) {
+Description description_of(const HMM& model) {
   return heading(model, TextTable(2), model.parameter_count()) + parameter_tables(model);
 }
 
 template <>
-std::string Fit<HMM>::summary() const {
-  return heading(model, detail::fit_facts(*this), parameter_count) + parameter_tables(model) +
-         detail::standard_error_section(*this) + detail::warning_section(*this);
+Description description_of(const Fit<HMM>& fit) {
+  return heading(fit.model, detail::fit_facts(fit), fit.parameter_count) +
+         parameter_tables(fit.model) + detail::standard_error_section(fit) +
+         detail::warning_section(fit);
 }
 
 }  // namespace markovkit

@@ -17,10 +17,10 @@ namespace {
 using detail::TextTable;
 
 /// The bases of each state on their own and, if it matters, after each one base.
-std::string base_table(const DNAModel& model) {
+Description base_table(const DNAModel& model) {
   const std::size_t contexts = model.order() > 0 ? 5 : 1;
   TextTable table(2);
-  table.add({"state", "after", "A", "C", "G", "T"});
+  table.head({"state", "after", "A", "C", "G", "T"});
   table.add_many(model.states() * contexts, [&](std::size_t k) {
     const std::size_t state = k / contexts;
     const std::size_t context = k % contexts;
@@ -30,26 +30,25 @@ std::string base_table(const DNAModel& model) {
       cells.push_back(detail::format_probability(probability));
     return cells;
   });
-  return table.render("Bases");
+  return table.titled("Bases");
 }
 
-std::string dna_text(const DNAModel& model, TextTable facts) {
+Description dna_tables(const DNAModel& model, TextTable facts) {
   facts.add({"free parameters", std::to_string(model.parameter_count())});
   const std::string title = fmt::format("DNA model: {}, order {}",
                                         detail::count_of(model.states(), "state"), model.order());
-  return fmt::format("{}\n{}\n{}", facts.render(title), base_table(model),
-                     detail::chain_tables(model.parts().chain));
+  return facts.titled(title) + base_table(model) + detail::chain_tables(model.parts().chain);
 }
 
 }  // namespace
 
-std::string describe(const DNAModel& model) {
-  return dna_text(model, TextTable(2));
+Description description_of(const DNAModel& model) {
+  return dna_tables(model, TextTable(2));
 }
 
 template <>
-std::string Fit<DNAModel>::summary() const {
-  return dna_text(model, detail::fit_facts(*this)) + detail::warning_section(*this);
+Description description_of(const Fit<DNAModel>& fit) {
+  return dna_tables(fit.model, detail::fit_facts(fit)) + detail::warning_section(fit);
 }
 
 void write_bed(std::span<const BedInterval> intervals, OutputFile& out) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "emission/registry.hpp"
 #include "markovkit/emission/categorical.hpp"
@@ -36,29 +35,26 @@ std::string format_mean(double mean, double deviation) {
   return fmt::format("{:.{}g}", mean, static_cast<int>(digits));
 }
 
-std::string likeliest_table(const Categorical& emission, const Names& names) {
+Description likeliest_table(const Categorical& emission, const Names& names) {
   TextTable table(1 + likeliest_symbols);
   table.add_many(emission.states(), [&](std::size_t state) {
     const auto row = emission.probabilities().row(state);
-    std::vector<std::size_t> order(row.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](auto a, auto b) { return row[a] > row[b]; });
     TextTable::Row cells = {state_label(names, state)};
-    for (const std::size_t k : std::span(order).first(likeliest_symbols)) {
+    for (const std::size_t k : likeliest(row, likeliest_symbols)) {
       cells.push_back(to_string(emission.symbols()[k]) + ": " + format_probability(row[k]));
     }
     return cells;
   });
-  return table.render(fmt::format("Emission: categorical; each state's likeliest of {}",
+  return table.titled(fmt::format("Emission: categorical; each state's likeliest of {}",
                                   count_of(emission.symbols().size(), "symbol")));
 }
 
-std::string categorical_table(const Categorical& emission, const Names& names) {
+Description categorical_table(const Categorical& emission, const Names& names) {
   if (emission.symbols().size() > max_symbols_across) return likeliest_table(emission, names);
   TextTable table(1);
   TextTable::Row header = {"state"};
   for (const Symbol& symbol : emission.symbols()) header.push_back(to_string(symbol));
-  table.add(header);
+  table.head(header);
   table.add_many(emission.states(), [&](std::size_t state) {
     TextTable::Row cells = {state_label(names, state)};
     for (const double p : emission.probabilities().row(state)) {
@@ -66,12 +62,12 @@ std::string categorical_table(const Categorical& emission, const Names& names) {
     }
     return cells;
   });
-  return table.render("Emission: categorical");
+  return table.titled("Emission: categorical");
 }
 
 /// Only mixtures have `weights`.
 template <class Normal>
-std::string moments_table(const Normal& emission, const Array<double>& weights,
+Description moments_table(const Normal& emission, const Array<double>& weights,
                           const Names& names) {
   const std::size_t columns = emission.columns();
   const std::size_t components = weights.empty() ? 1 : weights.shape()[1];
@@ -81,7 +77,7 @@ std::string moments_table(const Normal& emission, const Array<double>& weights,
   if (columns > 1) header.emplace_back("column");
   TextTable table(header.size());
   header.insert(header.end(), {"mean", "std. dev."});
-  table.add(header);
+  table.head(header);
   table.add_many(variances.size(), [&](std::size_t i) {
     const std::size_t normal = i / columns;
     TextTable::Row cells = {state_label(names, normal / components)};
@@ -99,15 +95,15 @@ std::string moments_table(const Normal& emission, const Array<double>& weights,
   if (columns > 1 || emission.covariance() == Covariance::tied) {
     title += fmt::format(", {} covariance", to_string(emission.covariance()));
   }
-  return table.render(title);
+  return table.titled(title);
 }
 
 template <class Normal>
-std::string correlation_table(const Normal& emission, const Names& names) {
+Description correlation_table(const Normal& emission, const Names& names) {
   const std::size_t columns = emission.columns();
   const Covariance form = emission.covariance();
   if (columns == 1 || form == Covariance::diagonal || form == Covariance::spherical) return {};
-  if (columns > max_correlated_columns) return "\nThe covariances are in the model file.\n";
+  if (columns > max_correlated_columns) return remark("The covariances are in the model file.");
   const Array<double> covariances = emission.covariances();
   const std::size_t lines = covariances.size() / columns;
   const std::size_t components = lines / columns / emission.states();
@@ -116,7 +112,7 @@ std::string correlation_table(const Normal& emission, const Names& names) {
   header.emplace_back("column");
   TextTable table(header.size());
   for (std::size_t j = 0; j < columns; ++j) header.push_back(column_label(names, j));
-  table.add(header);
+  table.head(header);
   table.add_many(lines, [&](std::size_t line) {
     const std::size_t normal = line / columns;
     const std::size_t i = line % columns;
@@ -130,7 +126,7 @@ std::string correlation_table(const Normal& emission, const Names& names) {
     }
     return cells;
   });
-  return '\n' + table.render("Correlations");
+  return table.titled("Correlations");
 }
 
 std::string title_of(const Emission& emission) {
@@ -146,9 +142,9 @@ std::string title_of(const Emission& emission) {
 }
 
 /// A row per state and column, or, if the arrays do not all go by column, a row per state.
-std::string parameter_table(const Emission& emission, const Names& names) {
+Description parameter_table(const Emission& emission, const Names& names) {
   const std::vector<ArraySpec> arrays = emission.arrays();
-  if (arrays.empty()) return title_of(emission) + ", without parameters\n";
+  if (arrays.empty()) return remark(title_of(emission) + ", without parameters");
   const Parameters parameters = emission.parameters();
   const bool by_column = std::ranges::all_of(arrays, [&](const ArraySpec& array) {
     return parameters.at(array.name).size() == emission.states() * emission.columns();
@@ -168,7 +164,7 @@ std::string parameter_table(const Emission& emission, const Names& names) {
       header.push_back(each == 1 ? array.name : fmt::format("{}[{}]", array.name, k));
   }
   if (moments) header.insert(header.end(), {"mean", "std. dev."});
-  table.add(header);
+  table.head(header);
   table.add_many(count, [&](std::size_t i) {
     TextTable::Row cells = {state_label(names, i / columns)};
     if (columns > 1) cells.push_back(column_label(names, i % columns));
@@ -186,24 +182,25 @@ std::string parameter_table(const Emission& emission, const Names& names) {
       cells.insert(cells.end(), {format_mean(place.centre, deviation), format_value(deviation)});
     return cells;
   });
-  return table.render(title_of(emission));
+  return table.titled(title_of(emission));
 }
 
-std::string part_tables(const Emission& emission, const Names& names) {
-  std::string text;
+Description part_tables(const Emission& emission, const Names& names) {
+  Description all;
   for (std::size_t column = 0; column < emission.columns(); ++column) {
     Names own = names;
     own.columns = {names.columns.empty() ? emission.parts()[column].column : names.columns[column]};
-    std::string table = emission_tables(emission.reader_of(column), own);
-    table.insert(table.find(':'), " of " + own.columns[0]);
-    text += (column > 0 ? "\n" : "") + table;
+    Description part = emission_tables(emission.reader_of(column), own);
+    std::string& title = part.sections.front().title;
+    title.insert(title.find(':'), " of " + own.columns[0]);
+    all = std::move(all) + std::move(part);
   }
-  return text;
+  return all;
 }
 
 }  // namespace
 
-std::string emission_tables(const Emission& emission, const Names& names) {
+Description emission_tables(const Emission& emission, const Names& names) {
   if (const auto* categorical = dynamic_cast<const Categorical*>(&emission)) {
     return categorical_table(*categorical, names);
   }

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <string>
-
+#include "markovkit/description.hpp"
 #include "markovkit/hmm.hpp"
 
 namespace markovkit::detail {
 
 /// An emission's parameters as titled tables.
-std::string emission_tables(const Emission& emission, const Names& names);
+Description emission_tables(const Emission& emission, const Names& names);
 
 }  // namespace markovkit::detail

@@ -39,18 +39,16 @@ TextTable::Row cells_of(const Estimate& estimate) {
           format_near(estimate.lower, error), format_near(estimate.upper, error)};
 }
 
-std::string render(const StandardErrors& errors, bool abridged) {
+Description error_table(const StandardErrors& errors, bool abridged) {
   TextTable table(1);
-  table.add({"parameter", "estimate", "std. error", "lower", "upper"});
+  table.head({"parameter", "estimate", "std. error", "lower", "upper"});
   if (abridged) {
     table.add_many(errors.estimates.size(), [&](auto k) { return cells_of(errors.estimates[k]); });
   } else {
     for (const Estimate& estimate : errors.estimates) table.add(cells_of(estimate));
   }
-  std::string text =
-      table.render(fmt::format("Standard errors and {:.10g}% intervals", 100 * errors.level));
-  for (const std::string& warning : errors.warnings) text += fmt::format("  Note: {}.\n", warning);
-  return text;
+  for (const std::string& warning : errors.warnings) table.note(fmt::format("Note: {}.", warning));
+  return table.titled(fmt::format("Standard errors and {:.10g}% intervals", 100 * errors.level));
 }
 
 std::string number_or_null(double value) {
@@ -59,8 +57,8 @@ std::string number_or_null(double value) {
 
 }  // namespace
 
-std::string StandardErrors::summary() const {
-  return render(*this, false);
+Description description_of(const StandardErrors& errors) {
+  return error_table(errors, false);
 }
 
 json::Members detail::members_of(const StandardErrors& errors) {
@@ -97,11 +95,12 @@ void detail::write_slopes(std::span<const std::string> names, std::span<const do
   lines.flush();
 }
 
-std::string detail::standard_error_section(const std::optional<StandardErrors>& errors,
+Description detail::standard_error_section(const std::optional<StandardErrors>& errors,
                                            bool converged) {
-  if (errors) return '\n' + render(*errors, true);
+  if (errors) return error_table(*errors, true);
   if (!converged) return {};
-  return "\nStandard errors are on request: model.standard_errors, or markovkit standard-errors.\n";
+  return remark(
+      "Standard errors are on request: model.standard_errors, or markovkit standard-errors.");
 }
 
 std::string detail::standard_error_json(const std::optional<StandardErrors>& errors) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "io/json_text.hpp"
+#include "markovkit/description.hpp"
 #include "markovkit/hmm.hpp"
 #include "markovkit/output_file.hpp"
 
@@ -22,9 +23,9 @@ std::optional<StandardErrors> cheap_errors(const Fit<Model>& fit) {
 }
 
 /// The part of a fit's summary that gives standard errors, or says how to get them.
-std::string standard_error_section(const std::optional<StandardErrors>& errors, bool converged);
+Description standard_error_section(const std::optional<StandardErrors>& errors, bool converged);
 template <class Model>
-std::string standard_error_section(const Fit<Model>& fit) {
+Description standard_error_section(const Fit<Model>& fit) {
   return standard_error_section(cheap_errors(fit), fit.converged);
 }
 

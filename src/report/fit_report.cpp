@@ -78,9 +78,11 @@ void add_rule_facts(const Constraints& constraints, const Priors& given, TextTab
   if (!priors.empty()) facts.add({"priors", short_list(priors)});
 }
 
-std::string warning_section(const FitReport& fit) {
+Description warning_section(const FitReport& fit) {
   if (fit.warnings.empty()) return {};
-  return fmt::format("\nWarnings\n  {}\n", fmt::join(fit.warnings, "\n  "));
+  TextTable table(0);
+  for (const std::string& warning : fit.warnings) table.note(warning);
+  return table.titled("Warnings");
 }
 
 std::string fit_json(const FitReport& fit, std::string model_file, const json_text::Members& own) {

@@ -16,7 +16,7 @@ TextTable fit_facts(const FitReport& fit);
 void add_name_facts(const Names& names, TextTable& facts);
 void add_rule_facts(const Constraints& constraints, const Priors& given, TextTable& facts);
 /// What ends a summary; empty without warnings.
-std::string warning_section(const FitReport& fit);
+Description warning_section(const FitReport& fit);
 
 /// The first few items, and how many there are if that is more.
 std::string short_list(std::span<const std::string> items);

@@ -247,13 +247,13 @@ void write_forecast(const Forecast& forecast, const Names& names, const Dataset&
   lines.flush();
 }
 
-std::string Backtest::summary() const {
+Description description_of(const Backtest& backtest) {
   detail::TextTable table(1);
   detail::TextTable::Row header = {"step", "forecasts", "log score"};
-  for (std::size_t column = 0; column < rmse.size(); ++column) {
-    const std::string suffix = rmse.size() == 1 ? "" : ' ' + columns[column];
+  for (std::size_t column = 0; column < backtest.rmse.size(); ++column) {
+    const std::string suffix = backtest.rmse.size() == 1 ? "" : ' ' + backtest.columns[column];
     header.push_back("RMSE" + suffix);
-    header.push_back(fmt::format("in {:g}% interval{}", 100 * level, suffix));
+    header.push_back(fmt::format("in {:g}% interval{}", 100 * backtest.level, suffix));
   }
   const auto line = [](std::string name, const BacktestScore& score) {
     detail::TextTable::Row row = {std::move(name), std::to_string(score.count),
@@ -266,12 +266,13 @@ std::string Backtest::summary() const {
     }
     return row;
   };
-  table.add(std::move(header));
-  if (by_step.size() > 1) table.add(line("all", *this));
-  table.add_many(by_step.size(),
-                 [&](auto at) { return line(std::to_string(at + 1), by_step[at]); });
-  return table.render("Walk-forward backtest with " +
-                      (fits == 0 ? "fixed parameters" : detail::count_of(fits, "fit")));
+  table.head(std::move(header));
+  if (backtest.by_step.size() > 1) table.add(line("all", backtest));
+  table.add_many(backtest.by_step.size(),
+                 [&](auto at) { return line(std::to_string(at + 1), backtest.by_step[at]); });
+  return table.titled(
+      "Walk-forward backtest with " +
+      (backtest.fits == 0 ? "fixed parameters" : detail::count_of(backtest.fits, "fit")));
 }
 
 void write_backtest(const Backtest& backtest, const Dataset& data, BacktestFormat format,

@@ -47,16 +47,16 @@ std::string explain_start(const Model& model) {
                      partly ? ", but for " + detail::count_of(diffuse, "diffuse state") : "");
 }
 
-std::string heading(const Model& model, TextTable facts) {
+Description heading(const Model& model, TextTable facts) {
   detail::add_name_facts(model.names(), facts);
   facts.add({"start", explain_start(model)});
   detail::add_rule_facts(model.constraints(), {}, facts);
-  return facts.render(fmt::format("Linear dynamical system: {}, {}",
+  return facts.titled(fmt::format("Linear dynamical system: {}, {}",
                                   detail::count_of(model.dimensions(), "state"),
                                   detail::count_of(model.columns(), "column")));
 }
 
-std::string slot_table(const Model& model, const Slot& slot) {
+Description slot_table(const Model& model, const Slot& slot) {
   const Names& names = model.names();
   const detail::Matrix values = detail::to_matrix(model.parameters().*slot.member);
   const bool outputs = slot.part == detail::observed;
@@ -73,19 +73,19 @@ std::string slot_table(const Model& model, const Slot& slot) {
   };
   TextTable table(1);
   if (slot.kind != Slot::Kind::offset)
-    table.add(line("", [&](std::size_t j) { return across[j]; }));
+    table.head(line("", [&](std::size_t j) { return across[j]; }));
   table.add_many(values.rows, [&](std::size_t i) {
     return line(down[i], [&](std::size_t j) { return fmt::format("{:.6g}", values(i, j)); });
   });
-  return table.render(slot.name);
+  return table.titled(slot.name);
 }
 
-std::string parameter_tables(const Model& model) {
-  std::string text;
+Description parameter_tables(const Model& model) {
+  Description all;
   for (const Slot& slot : detail::slots) {
-    if (slot.in(model.parameters())) text += '\n' + slot_table(model, slot);
+    if (slot.in(model.parameters())) all = std::move(all) + slot_table(model, slot);
   }
-  return text;
+  return all;
 }
 
 void write_states_csv(const Model& model, const StateEstimates& states,
@@ -139,23 +139,23 @@ void detail::write_state_cells(const StateEstimates& states, std::size_t row, Li
   }
 }
 
-std::string describe(const Model& model) {
+Description description_of(const Model& model) {
   return heading(model, TextTable(2)) + parameter_tables(model);
 }
 
 template <>
-std::string Fit<Model>::summary() const {
-  TextTable facts = detail::fit_facts(*this);
-  facts.add({"free parameters", std::to_string(parameter_count)});
+Description description_of(const Fit<Model>& fit) {
+  TextTable facts = detail::fit_facts(fit);
+  facts.add({"free parameters", std::to_string(fit.parameter_count)});
   // Most entries of a structure are fixed, and would crowd out the others.
-  std::optional<StandardErrors> errors = detail::cheap_errors(*this);
+  std::optional<StandardErrors> errors = detail::cheap_errors(fit);
   if (errors) {
     std::erase_if(errors->estimates, [](const Estimate& estimate) {
       return estimate.status == EstimateStatus::fixed;
     });
   }
-  return heading(model, std::move(facts)) + parameter_tables(model) +
-         detail::standard_error_section(errors, converged) + detail::warning_section(*this);
+  return heading(fit.model, std::move(facts)) + parameter_tables(fit.model) +
+         detail::standard_error_section(errors, fit.converged) + detail::warning_section(fit);
 }
 
 std::string to_json(const Fit<Model>& fit) {

@@ -14,22 +14,20 @@ namespace {
 
 using detail::TextTable;
 
-std::string mixture_text(const Mixture& model, TextTable facts, std::size_t parameter_count) {
+Description mixture_tables(const Mixture& model, TextTable facts, std::size_t parameter_count) {
   detail::add_name_facts(model.names(), facts);
   detail::add_rule_facts(model.constraints(), model.priors(), facts);
   facts.add({"free parameters", std::to_string(parameter_count)});
   TextTable weights(1);
-  weights.add({"state", "weight"});
+  weights.head({"state", "weight"});
   weights.add_many(model.components(), [&](std::size_t component) {
     return TextTable::Row{detail::state_label(model.names(), component),
                           detail::format_probability(model.weights()[component])};
   });
-  return fmt::format("{}\n{}\n{}",
-                     facts.render(fmt::format("Mixture: {}, {} emission",
-                                              detail::count_of(model.components(), "component"),
-                                              to_string(model.emission().family()))),
-                     detail::emission_tables(model.emission(), model.names()),
-                     weights.render("Weights"));
+  return facts.titled(fmt::format("Mixture: {}, {} emission",
+                                  detail::count_of(model.components(), "component"),
+                                  to_string(model.emission().family()))) +
+         detail::emission_tables(model.emission(), model.names()) + weights.titled("Weights");
 }
 
 TextTable::Row criteria_row(const char* name, const FitReport& fit) {
@@ -46,14 +44,14 @@ std::string nested_fit_json(const Fit<Model>& fit) {
 
 }  // namespace
 
-std::string describe(const Mixture& model) {
-  return mixture_text(model, TextTable(2), model.parameter_count());
+Description description_of(const Mixture& model) {
+  return mixture_tables(model, TextTable(2), model.parameter_count());
 }
 
 template <>
-std::string Fit<Mixture>::summary() const {
-  return mixture_text(model, detail::fit_facts(*this), parameter_count) +
-         detail::standard_error_section(*this) + detail::warning_section(*this);
+Description description_of(const Fit<Mixture>& fit) {
+  return mixture_tables(fit.model, detail::fit_facts(fit), fit.parameter_count) +
+         detail::standard_error_section(fit) + detail::warning_section(fit);
 }
 
 std::string to_json(const Fit<Mixture>& fit) {
@@ -65,18 +63,20 @@ std::string to_json(const Selection<Mixture>& selection) {
   return detail::selection_json(selection, to_json(selection.best()));
 }
 
-std::string OrderComparison::summary() const {
+Description description_of(const OrderComparison& comparison) {
   TextTable table(1);
-  table.add({"model", "parameters", "log-likelihood", "AIC", "BIC"});
-  table.add(criteria_row("mixture", mixture));
-  table.add(criteria_row("HMM", hmm));
+  table.head({"model", "parameters", "log-likelihood", "AIC", "BIC"});
+  table.add(criteria_row("mixture", comparison.mixture));
+  table.add(criteria_row("HMM", comparison.hmm));
+  const double p_value = comparison.p_value;
   const std::string_view verdict = std::isnan(p_value) ? "not known, as a fit has not converged"
                                    : p_value < 0.05    ? "yes, at the 5% level"
                                                        : "no evidence at the 5% level";
-  return table.render(fmt::format("Does the order of the rows matter? {}", verdict)) +
-         fmt::format("\nLikelihood ratio {:.2f} on {} of freedom{}\n", statistic,
-                     detail::count_of(degrees_of_freedom, "degree"),
-                     std::isnan(p_value) ? "" : fmt::format(", p = {:.3g}", p_value));
+  return table.titled(fmt::format("Does the order of the rows matter? {}", verdict)) +
+         detail::remark(
+             fmt::format("Likelihood ratio {:.2f} on {} of freedom{}", comparison.statistic,
+                         detail::count_of(comparison.degrees_of_freedom, "degree"),
+                         std::isnan(p_value) ? "" : fmt::format(", p = {:.3g}", p_value)));
 }
 
 std::string to_json(const OrderComparison& comparison) {

@@ -6,7 +6,7 @@
 
 namespace markovkit {
 
-std::string describe(const Network& model) {
+Description description_of(const Network& model) {
   std::size_t weights = 0;
   for (const auto& entry : model.weights) weights += entry.second.size();
   detail::TextTable table(2);
@@ -15,7 +15,7 @@ std::string describe(const Network& model) {
   if (!model.names.columns.empty())
     table.add({"columns", fmt::to_string(fmt::join(model.names.columns, ", "))});
   table.add({"parameters", std::to_string(weights)});
-  return table.render(fmt::format("Neural network: {}, {} emission", model.architecture,
+  return table.titled(fmt::format("Neural network: {}, {} emission", model.architecture,
                                   to_string(model.emission)));
 }
 

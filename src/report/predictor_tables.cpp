@@ -23,10 +23,10 @@ void add_values(TextTable::Row& cells, std::span<const double> values) {
 
 }  // namespace
 
-std::string varying_table(const Transitions& transitions, const Names& names) {
+Description varying_table(const Transitions& transitions, const Names& names) {
   if (transitions.kind() == Transitions::Kind::per_step) {
-    return fmt::format("Transitions: a given matrix for each of {}\n",
-                       count_of(transitions.matrices().shape()[0], "step"));
+    return remark("Transitions: a given matrix for each of " +
+                  count_of(transitions.matrices().shape()[0], "step"));
   }
   const std::size_t terms = 1 + transitions.covariate_count();
   std::vector<std::pair<std::size_t, std::size_t>> moves;
@@ -36,7 +36,7 @@ std::string varying_table(const Transitions& transitions, const Names& names) {
   TextTable table(3);
   TextTable::Row header = {"from", "to", "against"};
   add_terms(header, names.covariates, terms - 1);
-  table.add(header);
+  table.head(header);
   table.add_many(moves.size(), [&](std::size_t k) {
     const auto [from, to] = moves[k];
     const std::size_t reference = transitions.reference(from);
@@ -45,10 +45,10 @@ std::string varying_table(const Transitions& transitions, const Names& names) {
     add_values(cells, transitions.logits().row(from).subspan(to * terms, terms));
     return cells;
   });
-  return table.render("Transitions: log-odds of each move");
+  return table.titled("Transitions: log-odds of each move");
 }
 
-std::string regression_table(const Regression& emission, const Names& names) {
+Description regression_table(const Regression& emission, const Names& names) {
   const std::size_t columns = emission.columns();
   const std::size_t terms = 1 + emission.regressor_count();
   const auto* normal = dynamic_cast<const GaussianRegression*>(&emission);
@@ -59,7 +59,7 @@ std::string regression_table(const Regression& emission, const Names& names) {
   TextTable table(header.size());
   add_terms(header, names.regressors, terms - 1);
   if (normal != nullptr) header.emplace_back("std. dev.");
-  table.add(header);
+  table.head(header);
   table.add_many(emission.states() * columns, [&](std::size_t k) {
     TextTable::Row cells = {state_label(names, k / columns)};
     if (columns > 1)
@@ -72,7 +72,7 @@ std::string regression_table(const Regression& emission, const Names& names) {
   const char* scale = normal != nullptr                                 ? "mean"
                       : emission.family() == Family::poisson_regression ? "log-rate"
                                                                         : "log-odds";
-  return table.render(fmt::format("Emission: {}, for the {}", to_string(emission.family()), scale));
+  return table.titled(fmt::format("Emission: {}, for the {}", to_string(emission.family()), scale));
 }
 
 }  // namespace markovkit::detail

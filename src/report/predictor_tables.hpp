@@ -1,17 +1,16 @@
 #pragma once
 
-#include <string>
-
+#include "markovkit/description.hpp"
 #include "markovkit/emission/regression.hpp"
 #include "markovkit/hmm.hpp"
 
 /// Tables for the parts of a model that differ from step to step.
 namespace markovkit::detail {
 
-std::string varying_table(const Transitions& transitions, const Names& names);
-std::string regression_table(const Regression& emission, const Names& names);
+Description varying_table(const Transitions& transitions, const Names& names);
+Description regression_table(const Regression& emission, const Names& names);
 
 /// The transitions, of any kind, and the states' starts and stays.
-std::string chain_tables(const HMM& model);
+Description chain_tables(const HMM& model);
 
 }  // namespace markovkit::detail

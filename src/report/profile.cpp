@@ -7,6 +7,7 @@
 
 #include "io/json_text.hpp"
 #include "markovkit/profile_files.hpp"
+#include "report/bed.hpp"
 #include "report/fit_report.hpp"
 #include "report/line_writer.hpp"
 
@@ -44,14 +45,14 @@ void add_profile_facts(const Profile& profile, TextTable& facts) {
   }
 }
 
-std::string consensus_section(const Profile& profile) {
+Description consensus_section(const Profile& profile) {
   TextTable lines(2);
   const std::string consensus = profile.consensus();
   lines.add_many((consensus.size() - 1) / letters_per_line + 1, [&](std::size_t line) {
     const std::size_t first = line * letters_per_line;
     return TextTable::Row{std::to_string(first + 1), consensus.substr(first, letters_per_line)};
   });
-  return '\n' + lines.render("Consensus");
+  return lines.titled("Consensus");
 }
 
 char strand_sign(const ProfileHit& hit) {
@@ -84,14 +85,12 @@ void write_domain_rows(std::span<const ProfileHit> hits, LineWriter& out) {
   }
 }
 
-/// BED's score is a whole number from 0 to 1000, and its name has no blanks.
+/// BED's score is a whole number from 0 to 1000.
 void write_domain_bed(std::span<const ProfileHit> hits, LineWriter& out) {
   for (const ProfileHit& hit : hits) {
-    std::string name = hit.profile;
-    std::ranges::replace_if(
-        name, [](unsigned char c) { return c <= ' '; }, '_');
+    const std::string target = detail::to_bed(hit.target), name = detail::to_bed(hit.profile);
     for (const ProfileDomain& domain : hit.domains) {
-      out.write(fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", hit.target, domain.start, domain.end, name,
+      out.write(fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", target, domain.start, domain.end, name,
                             std::lround(std::clamp(domain.score, 0.0, 1000.0)), strand_sign(hit)));
     }
   }
@@ -176,21 +175,21 @@ void write_hit_json(std::span<const ProfileHit> hits, LineWriter& out) {
 
 }  // namespace
 
-std::string describe(const Profile& profile) {
+Description description_of(const Profile& profile) {
   TextTable facts(2);
   add_profile_facts(profile, facts);
-  return facts.render(profile_title(profile)) + consensus_section(profile);
+  return facts.titled(profile_title(profile)) + consensus_section(profile);
 }
 
 template <>
-std::string Fit<Profile>::summary() const {
+Description description_of(const Fit<Profile>& fit) {
   TextTable facts(2);
-  facts.add({"log-likelihood", fmt::format("{:.5f}", log_likelihood)});
-  facts.add({"data", fmt::format("{}, {} of them ambiguous", detail::count_of(rows, "residue"),
-                                 missing_values)});
-  add_profile_facts(model, facts);
-  return facts.render(profile_title(model)) + consensus_section(model) +
-         detail::warning_section(*this);
+  facts.add({"log-likelihood", fmt::format("{:.5f}", fit.log_likelihood)});
+  facts.add({"data", fmt::format("{}, {} of them ambiguous", detail::count_of(fit.rows, "residue"),
+                                 fit.missing_values)});
+  add_profile_facts(fit.model, facts);
+  return facts.titled(profile_title(fit.model)) + consensus_section(fit.model) +
+         detail::warning_section(fit);
 }
 
 void write_hits(std::span<const ProfileHit> hits, HitFormat format, OutputFile& out) {

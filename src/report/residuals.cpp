@@ -29,19 +29,19 @@ std::string json_of(const ResidualCheck& check) {
 
 }  // namespace
 
-std::string Residuals::summary() const {
+Description description_of(const Residuals& residuals) {
   const auto cell = [](double value) {
     return std::isnan(value) ? "-" : fmt::format("{:.3g}", value);
   };
   detail::TextTable table(1);
-  table.add({"column", "values", "mean", "variance", "skewness", "ex. kurtosis", "normality p",
-             "autocorrelation p"});
-  for (const ResidualCheck& check : checks) {
+  table.head({"column", "values", "mean", "variance", "skewness", "ex. kurtosis", "normality p",
+              "autocorrelation p"});
+  for (const ResidualCheck& check : residuals.checks) {
     table.add({check.column, std::to_string(check.count), cell(check.mean), cell(check.variance),
                cell(check.skewness), cell(check.excess_kurtosis), cell(check.normality_p_value),
                cell(check.autocorrelation_p_value)});
   }
-  return table.render("Forecast residuals (a small p speaks against the model)");
+  return table.titled("Forecast residuals (a small p speaks against the model)");
 }
 
 void write_residuals(const Residuals& residuals, const Dataset& data, OutputFile& out) {

@@ -25,17 +25,18 @@ std::string json_of(const Candidate& row, const std::string& counted) {
 
 }  // namespace
 
-std::string SelectionReport::summary() const {
+Description description_of(const SelectionReport& selection) {
   const auto cell = [](double value) {
     return std::isnan(value) ? "-" : fmt::format("{:.2f}", value);
   };
-  const bool held_out =
-      std::ranges::any_of(table, [](const Candidate& row) { return !std::isnan(row.held_out); });
+  const bool held_out = std::ranges::any_of(
+      selection.table, [](const Candidate& row) { return !std::isnan(row.held_out); });
   detail::TextTable text(0);
-  detail::TextTable::Row cells = {counted, "parameters", "log-likelihood", "AIC", "BIC", "ICL"};
+  detail::TextTable::Row cells = {
+      selection.counted, "parameters", "log-likelihood", "AIC", "BIC", "ICL"};
   if (held_out) cells.emplace_back("held-out");
-  text.add(cells);
-  for (const Candidate& row : table) {
+  text.head(cells);
+  for (const Candidate& row : selection.table) {
     cells = {std::to_string(row.size),
              std::to_string(row.parameter_count),
              cell(row.log_likelihood),
@@ -43,15 +44,15 @@ std::string SelectionReport::summary() const {
              cell(row.bic),
              cell(row.icl)};
     if (held_out) cells.push_back(cell(row.held_out));
-    if (&row == &table[chosen]) cells.emplace_back("best");
+    if (&row == &selection.table[selection.chosen]) cells.emplace_back("best");
     if (row.degenerate || !row.converged)
       cells.emplace_back(row.degenerate ? "collapsed" : "not converged");
     text.add(cells);
   }
   constexpr std::array<std::string_view, 4> names = {"BIC", "AIC", "ICL", "held-out likelihood"};
-  return text.render(fmt::format("Number of {} by {}: {}", counted,
-                                 names.at(static_cast<std::size_t>(criterion)),
-                                 table[chosen].size));
+  return text.titled(fmt::format("Number of {} by {}: {}", selection.counted,
+                                 names.at(static_cast<std::size_t>(selection.criterion)),
+                                 selection.table[selection.chosen].size));
 }
 
 std::string detail::selection_json(const SelectionReport& selection, std::string best) {

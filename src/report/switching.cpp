@@ -22,7 +22,7 @@ std::string label(std::span<const std::string> names, std::string_view noun, std
 }
 
 /// A row for each term of each column's equation, and a column for each regime.
-std::string coefficient_table(const SwitchingAutoregression& model) {
+Description coefficient_table(const SwitchingAutoregression& model) {
   const detail::Structure& structure = model.regimes().structure;
   const Names& names = model.names();
   const std::size_t columns = structure.columns;
@@ -49,7 +49,7 @@ std::string coefficient_table(const SwitchingAutoregression& model) {
   TextTable table(header.size());
   for (std::size_t regime = 0; regime < structure.states; ++regime)
     header.push_back(detail::state_label(names, regime));
-  table.add(header);
+  table.head(header);
   table.add_many(columns * each, [&](std::size_t row) {
     TextTable::Row cells = {term(0, row / each, row % each).first};
     if (columns > 1) cells.insert(cells.begin(), label(names.columns, "column", row / each));
@@ -57,11 +57,11 @@ std::string coefficient_table(const SwitchingAutoregression& model) {
       cells.push_back(fmt::format("{:.6g}", term(regime, row / each, row % each).second));
     return cells;
   });
-  return table.render("Coefficients");
+  return table.titled("Coefficients");
 }
 
-std::string text_of(const SwitchingAutoregression& model, TextTable facts,
-                    std::size_t parameter_count) {
+Description switching_tables(const SwitchingAutoregression& model, TextTable facts,
+                             std::size_t parameter_count) {
   const detail::Structure& structure = model.regimes().structure;
   const HMM& chain = model.regimes().chain;
   const Names& names = model.names();
@@ -70,25 +70,23 @@ std::string text_of(const SwitchingAutoregression& model, TextTable facts,
   facts.add({"switching", switching.empty() ? "nothing" : detail::short_list(switching)});
   facts.add({"start", std::string(to_string(chain.start_rule()))});
   facts.add({"free parameters", std::to_string(parameter_count)});
-  return fmt::format(
-      "{}\n{}\n{}",
-      facts.render(fmt::format("Switching autoregression: {}, {}, {} form",
-                               count_of(model.states(), "state"), count_of(model.lags(), "lag"),
-                               to_string(structure.form))),
-      coefficient_table(model),
-      detail::chain_tables(chain.with_names({names.states, {}, {}, names.covariates})));
+  return facts.titled(fmt::format("Switching autoregression: {}, {}, {} form",
+                                  count_of(model.states(), "state"), count_of(model.lags(), "lag"),
+                                  to_string(structure.form))) +
+         coefficient_table(model) +
+         detail::chain_tables(chain.with_names({names.states, {}, {}, names.covariates}));
 }
 
 }  // namespace
 
-std::string describe(const SwitchingAutoregression& model) {
-  return text_of(model, TextTable(2), model.parameter_count());
+Description description_of(const SwitchingAutoregression& model) {
+  return switching_tables(model, TextTable(2), model.parameter_count());
 }
 
 template <>
-std::string Fit<SwitchingAutoregression>::summary() const {
-  return text_of(model, detail::fit_facts(*this), parameter_count) +
-         detail::standard_error_section(*this) + detail::warning_section(*this);
+Description description_of(const Fit<SwitchingAutoregression>& fit) {
+  return switching_tables(fit.model, detail::fit_facts(fit), fit.parameter_count) +
+         detail::standard_error_section(fit) + detail::warning_section(fit);
 }
 
 std::string to_json(const Fit<SwitchingAutoregression>& fit) {

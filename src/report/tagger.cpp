@@ -17,7 +17,7 @@ using detail::count_of;
 using detail::TextTable;
 
 /// Each tag with its share of the words and its commonest ones.
-std::string tag_table(const detail::tagging::Counts& counts) {
+Description tag_table(const detail::tagging::Counts& counts) {
   constexpr std::size_t examples = 4;
   std::vector<std::vector<std::pair<std::uint64_t, std::string_view>>> words(counts.tags.size());
   std::vector<std::uint64_t> totals(counts.tags.size());
@@ -32,7 +32,7 @@ std::string tag_table(const detail::tagging::Counts& counts) {
   std::ranges::stable_sort(order,
                            [&](std::size_t a, std::size_t b) { return totals[a] > totals[b]; });
   TextTable table(2);
-  table.add({"tag", "commonest words", "words", "distinct"});
+  table.head({"tag", "commonest words", "words", "distinct"});
   table.add_many(order.size(), [&](std::size_t rank) {
     const std::size_t tag = order[rank];
     std::ranges::stable_sort(words[tag], [](auto a, auto b) { return a.first > b.first; });
@@ -42,16 +42,16 @@ std::string tag_table(const detail::tagging::Counts& counts) {
     return TextTable::Row{counts.tags[tag], shown, std::to_string(totals[tag]),
                           std::to_string(words[tag].size())};
   });
-  return table.render("Tags");
+  return table.titled("Tags");
 }
 
-std::string tagger_text(const Tagger& model, TextTable facts) {
+Description tagger_tables(const Tagger& model, TextTable facts) {
   const detail::tagging::Counts& counts = model.parts().counts;
   facts.add({"vocabulary", count_of(counts.words.size(), "word")});
   facts.add({"states", fmt::format("{}, with their own for {}", model.parts().lexicon.states(),
                                    count_of(counts.frequent_words.size(), "frequent word"))});
   const std::string noun = std::string(to_string(counts.column)) + " tag";
-  return facts.render("Tagger: " + count_of(counts.tags.size(), noun)) + '\n' + tag_table(counts);
+  return facts.titled("Tagger: " + count_of(counts.tags.size(), noun)) + tag_table(counts);
 }
 
 /// Writes the parts of a file as they are tagged.
@@ -121,16 +121,16 @@ class TagWriter {
 
 }  // namespace
 
-std::string describe(const Tagger& model) {
-  return tagger_text(model, TextTable(2));
+Description description_of(const Tagger& model) {
+  return tagger_tables(model, TextTable(2));
 }
 
 template <>
-std::string Fit<Tagger>::summary() const {
+Description description_of(const Fit<Tagger>& fit) {
   TextTable facts(2);
-  facts.add({"log-likelihood", fmt::format("{:.5f}", log_likelihood)});
-  facts.add({"data", count_of(rows, "word") + " in " + count_of(sequences, "sentence")});
-  return tagger_text(model, facts) + detail::warning_section(*this);
+  facts.add({"log-likelihood", fmt::format("{:.5f}", fit.log_likelihood)});
+  facts.add({"data", count_of(fit.rows, "word") + " in " + count_of(fit.sequences, "sentence")});
+  return tagger_tables(fit.model, facts) + detail::warning_section(fit);
 }
 
 std::string TagScore::summary() const {

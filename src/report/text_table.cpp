@@ -4,40 +4,32 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "core/unicode.hpp"
+#include <numeric>
 
 namespace markovkit::detail {
 
-void TextTable::add(Row row) {
-  for (std::string& cell : row) {
-    std::ranges::replace_if(
-        cell, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
-  }
-  rows_.push_back(std::move(row));
+void TextTable::note_left_out(std::size_t rows) {
+  if (rows > 0) note("... and " + count_of(rows, "more row"));
 }
 
-std::string TextTable::render(std::string_view title) const {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows_) {
-    widths.resize(std::max(widths.size(), row.size()), 1);
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], display_width(row[i]));
-    }
-  }
-  std::string text = fmt::format("{}\n", title);
-  for (const Row& row : rows_) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - display_width(row[i]), ' ');
-      text.append("  ")
-          .append(i < labels_ ? row[i] : padding)
-          .append(i < labels_ ? padding : row[i]);
-    }
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  if (left_out_ > 0) text += fmt::format("  ... and {}\n", count_of(left_out_, "more row"));
-  return text;
+Description TextTable::titled(std::string_view title) const {
+  Description description;
+  description.sections.emplace_back(section_).title = title;
+  return description;
+}
+
+Description remark(std::string_view sentence) {
+  return TextTable(0).titled(sentence);
+}
+
+std::vector<std::size_t> likeliest(std::span<const double> probabilities, std::size_t count) {
+  std::vector<std::size_t> places(probabilities.size());
+  std::iota(places.begin(), places.end(), 0);
+  const auto shown = static_cast<std::ptrdiff_t>(std::min(count, places.size()));
+  std::ranges::partial_sort(places, places.begin() + shown, {},
+                            [&](std::size_t k) { return std::pair(-probabilities[k], k); });
+  places.resize(shown);
+  return places;
 }
 
 std::string format_probability(double probability) {

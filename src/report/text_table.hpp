@@ -1,40 +1,52 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "markovkit/description.hpp"
 
 namespace markovkit::detail {
 
-/// Cells in aligned columns: labels to the left, numbers to the right.
+/// A section of a description, being filled.
 class TextTable {
  public:
-  using Row = std::vector<std::string>;
+  using Row = Section::Row;
 
   /// The most rows that a report shows of one table.
   static constexpr std::size_t max_rows = 40;
 
   /// The first `labels` columns are aligned left.
-  explicit TextTable(std::size_t labels) : labels_(labels) {}
+  explicit TextTable(std::size_t labels) { section_.labels = labels; }
 
-  void add(Row row);
+  void head(Row names) { section_.header = std::move(names); }
+  void add(Row row) { section_.rows.push_back(std::move(row)); }
+  void note(std::string text) { section_.notes.push_back(std::move(text)); }
+
   /// Adds `make_row(i)` for as many of `count` rows as are shown, and notes how many are not.
   template <class MakeRow>
   void add_many(std::size_t count, MakeRow make_row) {
     const std::size_t shown = count > max_rows ? max_rows / 2 : count;
     for (std::size_t i = 0; i < shown; ++i) add(make_row(i));
-    left_out_ += count - shown;
+    note_left_out(count - shown);
   }
 
-  /// The title on a line of its own, and the rows indented under it.
-  std::string render(std::string_view title) const;
+  Description titled(std::string_view title) const;
 
  private:
-  std::size_t labels_;
-  std::size_t left_out_ = 0;
-  std::vector<Row> rows_;
+  void note_left_out(std::size_t rows);
+
+  Section section_;
 };
+
+/// A section that is one sentence.
+Description remark(std::string_view sentence);
+
+/// The places of the `count` highest probabilities, highest first. Ties go to the first.
+std::vector<std::size_t> likeliest(std::span<const double> probabilities, std::size_t count);
 
 /// Four decimals, and more where those would pass it off as exactly zero or one.
 std::string format_probability(double probability);

@@ -307,6 +307,29 @@ def test_any_series_gives_a_well_formed_picture(values, repeats):
         assert all(a.low < a.high for own in report.panels for a in (own.x, own.y))
 
 
+@pytest.mark.parametrize(
+    "names",
+    [["two  spaces", "  leading"], ["1.5", "->"], ["Note: a", "... and b"], ["雨", "a\n\nb"]],
+)
+def test_any_name_is_one_cell_of_the_tables(names):
+    model = mk.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], mk.Categorical(np.eye(2), names))
+    page = model.with_names(states=names).report(views="parameters").html()
+    shown = [name.replace("\n", " ") for name in names]
+
+    def rows(title):
+        table = page.partition(f"<h2>{title}</h2>")[2].partition("</table>")[0]
+        found = [re.findall(r"<(t[hd])[^>]*>([^<]*)", row) for row in table.split("<tr>")[1:]]
+        return [[(tag, html.unescape(cell)) for tag, cell in row] for row in found]
+
+    for title, corner, first in [
+        ("Transitions", "from \\ to", ["0.9000", "0.1000"]),
+        ("Emission: categorical", "state", ["1", "0"]),
+    ]:
+        header, row, _ = rows(title)
+        assert header == [("th", cell) for cell in [corner, *shown]]
+        assert row == [("td", cell) for cell in [shown[0], *first]]
+
+
 def test_a_notebook_shows_tables_and_pictures():
     fit = mk.fit_hmm(X, 2)
     assert re.findall('data-view="(.*?)"', fit._repr_html_()) == ["diagram", "matrix", "training"]
