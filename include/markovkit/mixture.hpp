@@ -77,7 +77,11 @@ class Mixture {
   /// `length` rows and their components. Without a seed the values are fresh.
   Draw sample(std::size_t length, std::optional<std::uint64_t> seed = {},
               const Control& control = {}) const;
+  /// The same with a row of regressors for each.
+  Draw sample(const Inputs& inputs, std::size_t length, std::optional<std::uint64_t> seed = {},
+              const Control& control = {}) const;
   /// Every step ahead has the mixture's own distribution.
+  Forecast forecast(const Sequences& data, std::size_t steps, const Control& control = {}) const;
   Forecast forecast(const Sequences& data, const ForecastOptions& options) const;
   /// Their autocorrelation check tells whether the rows are independent, as a mixture takes them.
   Residuals residuals(const Sequences& data, const ResidualOptions& options = {}) const;

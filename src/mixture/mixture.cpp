@@ -118,6 +118,15 @@ Draw Mixture::sample(std::size_t length, std::optional<std::uint64_t> seed,
   return to_hmm().sample(length, seed, control);
 }
 
+Draw Mixture::sample(const Inputs& inputs, std::size_t length, std::optional<std::uint64_t> seed,
+                     const Control& control) const {
+  return to_hmm().sample(inputs, length, seed, control);
+}
+
+Forecast Mixture::forecast(const Sequences& data, std::size_t steps, const Control& control) const {
+  return to_hmm().forecast(data, steps, control);
+}
+
 Forecast Mixture::forecast(const Sequences& data, const ForecastOptions& options) const {
   return to_hmm().forecast(data, options);
 }

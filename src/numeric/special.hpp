@@ -26,11 +26,9 @@ double normal_quantile(double probability);
 /// The same from the probability's log, which may be far below that of the smallest double.
 double normal_quantile_of_log(double log_probability);
 
-/// Each `log_` function gives the logs of the other's results, even where those underflow.
+/// The second gives the logs of the first's results, even where those underflow.
 Tails normal_tails(double standardized);
 Tails log_normal_tails(double standardized);
-Tails poisson_tails(double count, double rate);
-Tails log_poisson_tails(double count, double rate);
 
 /// The probability that a chi-squared variable exceeds the statistic.
 double chi_squared_above(double statistic, double degrees_of_freedom);
