@@ -11,7 +11,7 @@
 #include "markovkit/hmm.hpp"
 
 /// Answers for one sequence whose rows arrive over time. They are as exact as the model's own, and
-/// how the rows are cut into blocks changes at most their rounding.
+/// how the rows are cut into blocks changes none of their bits.
 ///
 /// Unlike models these objects change, so each belongs to one thread at a time. An `update` that
 /// throws, for a bad value or a row that the model cannot explain, has changed nothing.

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/weights.hpp"
 #include "markovkit/sequences.hpp"
 
 namespace markovkit::detail {
@@ -42,10 +43,6 @@ class Alphabet {
   bool counts_up_ = true;
   std::optional<Code> unknown_, boundary_;
 };
-
-inline double weight_of(const Sequences& data, std::size_t sequence) {
-  return data.weights().empty() ? 1 : data.weights()[sequence];
-}
 
 /// Data as codes of an alphabet. Both must outlive it.
 class CodeReader {

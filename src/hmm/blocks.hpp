@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/weights.hpp"
 #include "hmm/observations.hpp"
 #include "kernels/lines.hpp"
 #include "markovkit/emission.hpp"
@@ -30,10 +31,6 @@ void for_each_share(const Sequences& data, const ScoredBlock& scored, const Visi
     visit(sequence, begin, end);
     begin = end;
   }
-}
-
-inline double weight_of(const Sequences& data, std::size_t sequence) {
-  return data.weights().empty() ? 1 : data.weights()[sequence];
 }
 
 enum class Scoring {

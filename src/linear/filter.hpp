@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "core/weights.hpp"
 #include "core/workers.hpp"
 #include "linear/block.hpp"
 #include "linear/wide.hpp"
@@ -87,10 +88,6 @@ std::vector<std::size_t> task_bounds(const kernels::KalmanShape& shape, const Se
 
 inline RowRange whole(const Sequences& data, std::size_t sequence) {
   return {sequence, data.offset(sequence), data.length(sequence)};
-}
-
-inline double weight_of(const Sequences& data, std::size_t sequence) {
-  return data.weights().empty() ? 1 : data.weights()[sequence];
 }
 
 /// Filters every sequence. Throws InputError for one that is impossible or overflows.
