@@ -15,7 +15,8 @@ void invert_lower(std::span<double> matrix, std::size_t size);
 /// Raises the eigenvalues of a symmetric matrix to at least `least`, and says how many were less.
 std::size_t raise_eigenvalues(std::span<double> matrix, std::size_t size, double least);
 
-/// Overwrites `vector` with the solution x of matrix x = vector.
+/// Overwrites `vector` with the solution x of matrix x = vector. It may hold several, one after
+/// another.
 void solve(std::span<double> matrix, std::span<double> vector);
 
 /// The same for a symmetric matrix that is positive definite at any scale of its rows. An unknown
