@@ -24,8 +24,7 @@ struct Audio {
 /// for any other shape, and for sound that is empty or not finite.
 Audio mono_audio(const Array<double>& samples, std::size_t sample_rate, std::string name = "audio");
 
-/// Whether this build has libsndfile and libsamplerate. Without them, reading an audio file or
-/// converting a rate throws InputError.
+/// Whether this build has libsndfile. Without it, reading an audio file throws InputError.
 bool audio_available();
 
 /// Whether the name ends like that of an audio file, in either case.
