@@ -73,13 +73,19 @@ double clamped_log(double probability) {
   return std::max(std::log(probability), contradiction);
 }
 
-/// Which component of a state suits which group of rows, where fixed values tell them apart.
+bool fixes_weights(const HMM& blank) {
+  return std::ranges::any_of(blank.constraints().fixed,
+                             [](const Fixed& held) { return held.name.starts_with("weights"); });
+}
+
+/// Which component of a state suits which group of rows, where fixed weights tell them apart. Other
+/// fixed values are left to chance: about the blank's means, every group would suit a wide one.
 class ComponentCosts {
  public:
   ComponentCosts(const HMM& blank, const Sequences& data, const Groups& units)
       : size_(components_of(blank.emission())) {
     const std::size_t count = blank.states() * size_;
-    if (size_ == 1 || blank.constraints().fixed.empty() || count > most_to_assign) return;
+    if (size_ == 1 || !fixes_weights(blank) || count > most_to_assign) return;
     costs_ = Array<double>::filled({count, count}, 0);
     for_each_block(blank.emission(), data.with_labels({}), [&](const ScoredBlock& scored) {
       for (std::size_t seat = 0; seat < count; ++seat) {

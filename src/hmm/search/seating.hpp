@@ -12,8 +12,8 @@ void seat_by_time(const HMM& blank, const Sequences& data, Groups& units);
 /// `blank`. Labelled rows then take their labels.
 void seat_by_structure(const HMM& blank, const Sequences& data, Groups& units, Random& random);
 
-/// Numbers the components of each state to agree with what `blank` holds fixed, such as their
-/// weights. Training cannot exchange two components.
+/// Numbers the components of each state to agree with the weights that `blank` holds fixed.
+/// Training cannot exchange two components.
 void seat_within_states(const HMM& blank, const Sequences& data, Groups& units);
 
 /// Deals a mixture's components out to states so that those which lead to and from the same places
