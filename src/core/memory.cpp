@@ -51,7 +51,7 @@ double group_allowance() {
   for (std::string line; std::getline(groups, line);) {
     if (!line.starts_with("0::/")) continue;
     std::filesystem::path folder = "/sys/fs/cgroup";
-    for (const auto& part : std::filesystem::path("." + line.substr(3))) {
+    for (const auto& part : std::filesystem::path(".") / line.substr(4)) {
       folder /= part;
       if (double bytes = 0; std::ifstream(folder / "memory.max") >> bytes)
         least = std::min(least, bytes);
