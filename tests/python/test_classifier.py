@@ -205,7 +205,7 @@ def test_a_sequence_that_no_class_allows_is_an_error():
         ({"priors": [0.5, 0.7]}, "priors"),
         ({"models": [{}, {}]}, r"models\[0\]"),
         ({"features": {"kind": "pen", "points": 8}}, "reads 1 columns, not 7"),
-        ({"features": {"kind": "pen", "points": 10**12}}, "between 2 and 1024"),
+        ({"features": {"kind": "pen", "points": 10**12}}, "the limit is 1024"),
     ],
 )
 def test_a_bad_model_file_is_refused(change, message):

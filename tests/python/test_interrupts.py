@@ -40,6 +40,11 @@ def dense(states):
     return random_model("poisson", states=states, columns=1)
 
 
+def ring(states):
+    """Its eigenvalues are too alike for any short cut."""
+    return mk.MarkovChain(0.01 * np.eye(states) + 0.99 * np.roll(np.eye(states), 1, axis=1))
+
+
 def noise(*shape):
     return np.random.default_rng(0).normal(size=shape)
 
@@ -47,7 +52,7 @@ def noise(*shape):
 @pytest.mark.parametrize(
     "prepare",
     [
-        lambda: (mk.MarkovChain(dense(600).transitions).mixing_rate,),
+        lambda: (ring(600).mixing_rate,),
         lambda: (dense(1000).aligned, dense(1000)),
         lambda: (mk.fit_lds, noise(3000, 300), 300),
         lambda: (mk.fit_chain, np.random.default_rng(0).integers(0, 30, 10**6), 60),

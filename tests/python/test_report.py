@@ -265,8 +265,8 @@ def test_what_cannot_be_drawn_is_a_note_unless_it_was_asked_for():
         ({"views": "training"}, "only a fit"),
         ({"plot_columns": "z"}, 'no column "z"'),
         ({"trellis": 200}, "from 0 to 199"),
-        ({"trellis_steps": 10**9}, "1 to 60 steps"),
-        ({"steps": 10**9}, "1 to 1000 steps"),
+        ({"trellis_steps": 10**9}, "the limit is 60"),
+        ({"steps": 10**9}, "the limit is 1000"),
         ({"times": [1, 2]}, "each of 200 rows"),
     ],
 )
