@@ -9,7 +9,7 @@ _COLUMNS = ("operation", "size", *ROUTES, "file MB/s", "beside", "its time", "ra
 HEADER = f"| {' | '.join(_COLUMNS)} |\n|{' --- |' * len(_COLUMNS)}"
 _WORST = 10
 # Below this, the program's time beyond the call is mostly its start-up.
-_LEAST_FILE_SECONDS = 0.02
+_LEAST_FILE_BYTES = 2_000_000
 
 
 def _duration(seconds: float) -> str:
@@ -27,7 +27,8 @@ def _file_rate(timing: Timing) -> float:
     """The bytes that the program moved, over the time that it took beyond the call itself."""
     call = timing.routes.get("C++", timing.routes.get("Python", math.nan))
     extra = timing.routes.get("program", math.nan) - call
-    return timing.file_bytes / extra / 1e6 if extra > max(_LEAST_FILE_SECONDS, call) else math.nan
+    telling = timing.file_bytes > _LEAST_FILE_BYTES and extra > call
+    return timing.file_bytes / extra / 1e6 if telling else math.nan
 
 
 def lines(result: Result) -> Iterable[str]:
