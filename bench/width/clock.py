@@ -27,10 +27,12 @@ class Clock:
     """Where commands print."""
 
     def call(self, run: Call) -> float:
-        """Warms up a quick call by repeating it; a slow one runs once."""
+        """The first call finds memory cold, so only a slow one is not repeated."""
         now = _processor_time if self.processor else time.perf_counter
         times: list[float] = []
-        while len(times) < _MOST_CALLS and sum(times) < self.seconds:
+        while len(times) < _MOST_CALLS and sum(times) < self.seconds * (
+            10 if len(times) < 2 else 1
+        ):
             started = now()
             run()
             times.append(now() - started)

@@ -26,7 +26,7 @@ double read_clock(clockid_t clock) {
 double shortest_time(const width::Call& call, clockid_t clock, double seconds) {
   double shortest = INFINITY;
   double spent = 0;
-  for (int calls = 0; calls < 200 && spent < seconds; ++calls) {
+  for (int calls = 0; calls < 200 && spent < seconds * (calls < 2 ? 10 : 1); ++calls) {
     const double started = read_clock(clock);
     call();
     const double taken = read_clock(clock) - started;

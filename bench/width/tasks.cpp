@@ -39,10 +39,14 @@ std::string path_itself(const std::string& path) {
   return path;
 }
 
-mk::Examples labelled_table(const std::string& path, std::optional<mk::FeatureSettings> features) {
-  mk::ExampleOptions options = {.features = features, .label = "kind"};
+mk::Examples labelled_table(const std::string& path) {
+  mk::ExampleOptions options = {.label = "kind"};
   options.reading.by = "id";
   return mk::read_examples(path, options);
+}
+
+mk::Dataset strokes(const std::string& path) {
+  return mk::read_data(path, {.columns = {"x", "y", "stroke"}, .by = "id"});
 }
 
 mk::Audio sound_file(const std::string& path) {
@@ -81,16 +85,14 @@ const width::Area classifier_area({
          options.topology =
              words[2] == "full" ? mk::TopologyKind::full : mk::TopologyKind::left_to_right;
        }
-       return [=, data = labelled_table(words[0], {})] { mk::fit_classifier(data, options); };
+       return [=, data = labelled_table(words[0])] { mk::fit_classifier(data, options); };
      }},
     {"classifier-classify",
-     applying<mk::Classifier>([](const std::string& path) { return labelled_table(path, {}); },
+     applying<mk::Classifier>(labelled_table,
                               [](auto& model, auto& data) { model.classify(data); })},
     {"classifier-load", loading<mk::Classifier>},
     {"classifier-save", saving<mk::Classifier>},
-    {"pen-features",
-     taking([](const std::string& path) { return labelled_table(path, mk::NoFeatures()); },
-            [](auto& data) { mk::pen_features(data.sequences); })},
+    {"pen-features", taking(strokes, [](auto& data) { mk::pen_features(data.sequences); })},
     {"audio-read", taking(path_itself, sound_file)},
     {"audio-resample", taking(sound_file, [](auto& audio) { mk::resample(audio, 8000); })},
     {"speech-features", taking(sound_file, [](auto& audio) { mk::speech_features(audio); })},
