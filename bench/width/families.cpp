@@ -13,7 +13,7 @@ namespace mk = markovkit;
 
 /// An operation on a model file and a data file, which the arguments name.
 template <class Model, class Verb>
-width::Operation on_rows_of(Verb verb) {
+width::Operation on_rows_of(const Verb& verb) {
   return [verb](width::Arguments files) -> width::Call {
     const auto model = mk::load<Model>(files[0]);
     const mk::Dataset data = mk::read_data(files[1], model);
@@ -22,7 +22,7 @@ width::Operation on_rows_of(Verb verb) {
 }
 
 template <class Verb>
-width::Operation on_chain(Verb verb) {
+width::Operation on_chain(const Verb& verb) {
   return [verb](width::Arguments files) -> width::Call {
     return [verb, chain = mk::load<mk::MarkovChain>(files[0])] { verb(chain); };
   };

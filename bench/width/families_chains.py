@@ -11,7 +11,7 @@ from scipy.sparse import csgraph
 import markovkit as mk
 
 from .families_inputs import drawn, saved
-from .row import Floor, Job, Peer, Row
+from .row import Call, Floor, Job, Peer, Row, Words
 
 _SYMBOLS = 13
 
@@ -58,7 +58,7 @@ def _use(verb: str, rows: int, folder: Path) -> Job:
     look_up = Peer("NumPy", lambda: logs[_cells(x, 1)].sum())
     count = Floor("NumPy's counts", lambda: _counts(x, 1))
     lengths = np.diff(np.unique([0, *np.cumsum(np.arange(rows // 6) % 11 + 2) % rows, rows]))
-    python, cpp, program, beside = {
+    verbs: dict[str, tuple[Call, Words, Words, Peer]] = {
         "score": (lambda: model.log_likelihood(x), files, ["score", *files], look_up),
         "score of short sequences": (
             lambda: model.log_likelihood(x, lengths=lengths),
@@ -108,7 +108,8 @@ def _use(verb: str, rows: int, folder: Path) -> Job:
             ["test", "homogeneity", case.data_file, "--periods", 3],
             Floor("NumPy's counts", lambda: [_counts(part, 1) for part in np.array_split(x, 3)]),
         ),
-    }[verb]
+    }
+    python, cpp, program, beside = verbs[verb]
     return Job(python, [f"chain-{verb.replace(' ', '-')}", *cpp] if cpp else [], program, beside)
 
 
@@ -173,7 +174,8 @@ def _analyse(kind: str, verb: str, states: int, folder: Path) -> Job:
         ),
         "prediction": (lambda: chain.predict([0], steps=23), numpy(lambda: _powers(matrix, 23))),
     }[verb]
-    program = ["analyze", file] if verb in ("stationary", "absorption") and states < 999 else []
+    analyzed = verb in ("stationary", "absorption") and states < 999
+    program: Words = ["analyze", file] if analyzed else []
     return Job(python, [f"chain-{verb.replace(' ', '-')}", file], program, beside)
 
 

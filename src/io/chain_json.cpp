@@ -102,9 +102,9 @@ Context read_context(const JsonValue& value) {
   Context context;
   const std::string text = value.text();
   for (std::string_view rest = text; !rest.empty();) {
-    const char* const first = rest.data();
+    const std::string_view before = rest;
     take_character(rest);
-    context.emplace_back(std::string(first, rest.data()));
+    context.emplace_back(std::string(before.substr(0, before.size() - rest.size())));
   }
   return context;
 }

@@ -84,7 +84,9 @@ inline bool parse_runs(const char* first, const char* end, char decimal, char gr
     return run == 8 ? run + take_up_to_eight() : run;
   };
   const auto take_mark = [&](char mark) {
-    return end - first > 1 && end[-1] == mark && (--end, true);
+    if (end - first <= 1 || end[-1] != mark) return false;
+    --end;
+    return true;
   };
   std::size_t run = take_run();
   const std::size_t decimals = take_mark(decimal) ? std::exchange(run, take_run()) : 0;
