@@ -7,6 +7,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/laws.cpp"
 #include <hwy/foreach_target.h>
+#include <new>
 
 #include "kernels/laws-inl.hpp"
 
@@ -54,13 +55,23 @@ bool add_up_to(ConstLines lines, double total) {
 template <class Law>
 using Local = std::conditional_t<std::is_trivially_copyable_v<Law>, const Law, const Law&>;
 
+/// Room for a batch of rows as a law has read them. They are not constructed beforehand: GCC
+/// compiles an implicit constructor for the default target, into which NEON's vectors cannot be
+/// inlined.
+template <class Row>
+union ReadRows {
+  HWY_INLINE ReadRows() {}
+  HWY_INLINE Row& operator[](size_t index) { return rows[index]; }
+  Row rows[batch / lanes];
+};
+
 template <class Law>
 void score_batch(std::span<const LawCell> cells, const double* values, bool add, Lines out) {
   const Law& first = std::get<Law>(cells[0].law);
   const bool inflated = cells[0].inflated;
-  decltype(read(first, Zero(full))) rows[batch / lanes];
+  ReadRows<decltype(read(first, Zero(full)))> rows;
   for (size_t row = 0; row < out.rows; row += lanes)
-    rows[row / lanes] = read(first, usable<Law>(Load(full, values + row), inflated));
+    new (&rows[row / lanes]) auto(read(first, usable<Law>(Load(full, values + row), inflated)));
   for (size_t state = 0; state < out.count; ++state) {
     Local<Law> law = std::get<Law>(cells[state].law);
     const Vector log_kept = all(cells[state].log_kept);
@@ -91,9 +102,10 @@ void tally_batch(std::span<const LawCell> cells, const double* values, ConstLine
                  double* totals) {
   const Law& first = std::get<Law>(cells[0].law);
   const bool inflated = cells[0].inflated;
-  decltype(read_for_sums(first, Zero(full))) rows[batch / lanes];
+  ReadRows<decltype(read_for_sums(first, Zero(full)))> rows;
   for (size_t row = 0; row < weights.rows; row += lanes)
-    rows[row / lanes] = read_for_sums(first, usable<Law>(Load(full, values + row), inflated));
+    new (&rows[row / lanes]) auto(
+        read_for_sums(first, usable<Law>(Load(full, values + row), inflated)));
   for (size_t state = 0; state < weights.count; ++state, totals += 1 + Law::sums) {
     Local<Law> law = std::get<Law>(cells[state].law);
     const Vector share = all(cells[state].zero_share);
