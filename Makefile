@@ -68,6 +68,7 @@ test-arm: deps ## Build the C++ tests for 64-bit Arm, and run them under qemu
 	@$(configure) -B $(BUILD)-arm --toolchain cmake/arm.cmake -DMARKOVKIT_CUDA=OFF -DMARKOVKIT_AUDIO=OFF
 	cmake --build $(BUILD)-arm -j $(JOBS) --target markovkit_tests
 	$(call cpp_tests,$(BUILD)-arm,qemu-aarch64 -L /usr/aarch64-linux-gnu \
+	  -E GCONV_PATH=$(arm_libraries)/usr/lib/aarch64-linux-gnu/gconv \
 	  -E LD_LIBRARY_PATH=$(arm_libraries)/usr/lib/aarch64-linux-gnu:$(arm_libraries)/lib/aarch64-linux-gnu)
 
 test-installs: deps ## Install from a wheel, an sdist and a git URL, and use each
