@@ -162,6 +162,11 @@ void run_command_line(int argc, char** argv, const std::function<void(const Comm
   program.set_version_flag("--version", "markovkit " MARKOVKIT_VERSION);
   program.get_formatter()->label("SUBCOMMAND", "COMMAND");
   program.get_formatter()->label("REQUIRED", "");
+  // CLI11 2.6 would reflow the examples as if they were prose.
+  [](auto& formatter) {
+    if constexpr (requires { formatter.enable_footer_formatting(false); })
+      formatter.enable_footer_formatting(false);
+  }(*program.get_formatter());
   program.footer(overview);
   declare(Command(program));
   try {

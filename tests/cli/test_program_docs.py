@@ -40,6 +40,10 @@ def test_the_examples_print_what_the_page_shows(program, page, data_of_page):
             assert ("markovkit: error" in printed) == ("markovkit: error" in shown), printed
 
 
+# Older CLI11 writes "  -o,--output", and newer keeps the long names in a column.
+NAMES_IN_HELP = re.compile(r"^(?:  -\w, *| {2,10})--\S+", re.MULTILINE)
+
+
 def helps(program, *words):
     """Each command that has none under it, with the long options in its help."""
     text = program.run(*words, "--help").stdout
@@ -47,7 +51,7 @@ def helps(program, *words):
         for word in re.findall(r"^  (\S+)", listed[1], re.MULTILINE):
             yield from helps(program, *words, word)
     else:
-        yield " ".join(words), set(OPTION.findall(" ".join(re.findall(r"^  -\S+", text, re.M))))
+        yield " ".join(words), set(OPTION.findall(" ".join(re.findall(NAMES_IN_HELP, text))))
 
 
 def test_the_manual_has_exactly_the_commands_and_options_of_the_help(program):
