@@ -261,7 +261,7 @@ def test_a_damaged_file_is_refused(key, change, message):
         (lambda: mt.fit_transformer("ab" * 20, width=10), "a multiple of 4 heads"),
         (lambda: small(*CASES[2]).log_likelihood("abz"), 'step 2: unknown symbol "z"'),
         (lambda: small(*CASES[3]).log_likelihood([1.0, 2.0]), "1 columns, but the model has 2"),
-        (lambda: small(*CASES[0]).forecast([1.0], 10**9), "for a forecast of this size"),
+        (lambda: small(*CASES[0]).forecast([1.0], 10**9), "a forecast holds up to"),
         (
             lambda: mk.compare([small(*CASES[0]), small(*CASES[1])], [1, 2, 3], start=1),
             '"lstm" gives densities, but "gru" gives probabilities',
