@@ -72,10 +72,17 @@ std::vector<BedInterval> to_intervals(nb::handle given) {
 }
 
 IntervalList interval_list(const std::vector<BedInterval>& intervals) {
-  const nb::object make = dna_helper("BedInterval");
+  const nb::object type = dna_helper("BedInterval");
+  const nb::object make = nb::tuple().type().attr("__new__");
   nb::list all;
-  for (const BedInterval& own : intervals)
-    all.append(make(own.record, own.start, own.end, own.name));
+  for (const BedInterval& own : intervals) {
+    const nb::object interval =
+        make(type, nb::make_tuple(own.record, own.start, own.end, own.name));
+    // It can be in no cycle. Python sees that of a plain tuple, but would go over these again and
+    // again.
+    PyObject_GC_UnTrack(interval.ptr());
+    all.append(interval);
+  }
   return nb::object(all);
 }
 
