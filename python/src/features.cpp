@@ -70,8 +70,7 @@ void bind_audio(nb::module_& module) {
       "truncated or damaged.");
   module.def(
       "names_audio", [](const std::string& name) { return has_audio_extension(name); }, "name"_a);
-  module.def("audio_available", &audio_available,
-             "Whether this build reads audio files and converts sample rates.");
+  module.def("audio_available", &audio_available, "Whether this build reads audio files.");
 }
 
 void bind_speech_features(nb::module_& module) {

@@ -8,12 +8,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <memory>
 #include <mutex>
 #include <numeric>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -21,9 +23,11 @@
 
 #include "core/fail.hpp"
 #include "core/huge_pages.hpp"
+#include "core/lazy.hpp"
 #include "core/limits.hpp"
 #include "core/workers.hpp"
 #include "io/cell.hpp"
+#include "io/input_file.hpp"
 #include "io/mp3_frames.hpp"
 #include "tasks/speech.hpp"
 
@@ -78,27 +82,50 @@ std::optional<ChunkSize> logged_size(const std::string& log,
   return {};
 }
 
+bool is_pipe(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return path == "-" || std::filesystem::is_other(path, unknown);
+}
+
+/// What came through a pipe. libsndfile must be able to seek, or it refuses some formats, misreads
+/// others and cannot tell that any is cut short.
+struct HeldBytes {
+  static HeldBytes& of(void* own) { return *static_cast<HeldBytes*>(own); }
+
+  static sf_count_t length(void* own) { return std::ssize(of(own).bytes); }
+  static sf_count_t tell(void* own) { return of(own).place; }
+  static sf_count_t seek(sf_count_t offset, int whence, void* own) {
+    const sf_count_t from = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? tell(own) : length(own);
+    return offset < -from || offset > SF_COUNT_MAX - from ? -1 : of(own).place = from + offset;
+  }
+  static sf_count_t read(void* out, sf_count_t count, void* own) {
+    if (count <= 0 || tell(own) >= length(own)) return 0;
+    const auto copied =
+        static_cast<sf_count_t>(of(own).bytes.copy(static_cast<char*>(out), count, tell(own)));
+    of(own).place += copied;
+    return copied;
+  }
+
+  std::string bytes;
+  sf_count_t place = 0;
+  SF_VIRTUAL_IO calls = {length, seek, read, nullptr, tell};
+};
+
 class SoundFile {
  public:
-  explicit SoundFile(const std::filesystem::path& path)
-      : name_(path == "-" ? "standard input" : path.string()), piped_(path == "-") {
-    std::error_code error;
-    if (!piped_) {
-      const auto status = std::filesystem::status(path, error);
+  explicit SoundFile(const std::filesystem::path& path) : name_(path.string()) {
+    if (is_pipe(path)) {
+      detail::InputFile pipe(path);
+      name_ = pipe.name();
+      piped_ = std::make_unique<HeldBytes>(HeldBytes{pipe.rest()});
+      size_ = piped_->bytes.size();
+    } else {
+      std::error_code error;
+      size_ = std::filesystem::file_size(path, error);
       if (error) fail("{}: cannot read: {}", name_, error.message());
-      if (is_directory(status)) fail("{}: this is a folder, not an audio file", name_);
-      piped_ = !is_regular_file(status);
     }
-    bytes_ = piped_ ? 0 : std::filesystem::file_size(path, error);
-    if (!piped_ && bytes_ == 0) fail("{}: the file is empty (0 bytes)", name_);
-    // libsndfile keeps the reason for a failure to open in a global.
-    static std::mutex opening;
-    const std::scoped_lock lock(opening);
-    file_.reset(sf_open(path.c_str(), SFM_READ, &info_));
-    if (!file_) {
-      fail("{}: cannot read the audio header{}: {}", name_,
-           piped_ ? "" : fmt::format(" in its {} bytes", bytes_), sf_strerror(nullptr));
-    }
+    if (size_ == 0) fail("{}: the file is empty (0 bytes)", name_);
+    open();
     detail::speech::check_rate(sample_rate(), name_);
   }
 
@@ -110,11 +137,11 @@ class SoundFile {
     const std::ptrdiff_t channels = info_.channels;
     const sf_count_t frames = std::clamp<sf_count_t>(info_.frames, 1, audio_block / channels);
     std::vector<float> block(frames * channels);
-    detail::reserve_large(audio.samples, std::min<std::uintmax_t>(info_.frames, bytes_));
+    detail::reserve_large(audio.samples, std::min<std::uintmax_t>(info_.frames, size_));
     detail::Workers workers(control,
                             static_cast<std::size_t>(std::max<sf_count_t>(info_.frames, 1)));
     while (const sf_count_t count = sf_readf_float(file_.get(), block.data(), frames)) {
-      if (!piped_) detail::check_expansion(name_, audio.samples.size() + count, bytes_);
+      detail::check_expansion(name_, audio.samples.size() + count, size_);
       detail::make_room(audio.samples, count);
       for (std::ptrdiff_t k = 0; k < count && channels > 1; ++k) {
         const float* frame = &block[k * channels];
@@ -130,35 +157,46 @@ class SoundFile {
   }
 
  private:
+  void open() {
+    // libsndfile keeps the reason for a failure to open in a global.
+    static detail::ForkSafeLock opening;
+    const std::scoped_lock lock(opening);
+    file_.reset(piped_ ? sf_open_virtual(&piped_->calls, SFM_READ, &info_, piped_.get())
+                       : sf_open(name_.c_str(), SFM_READ, &info_));
+    // It takes anything with a name like .au or .snd for bare samples.
+    if (file_ && container() != SF_FORMAT_RAW) return;
+    fail("{}: cannot read the audio header in its {} bytes: {}", name_, size_,
+         file_ ? sf_error_number(SF_ERR_UNRECOGNISED_FORMAT) : sf_strerror(nullptr));
+  }
+
   void check_whole(std::size_t samples) const {
     const double seconds = static_cast<double>(samples) / info_.samplerate;
-    if (const int error = sf_error(file_.get());
-        error != SF_ERR_NO_ERROR && std::cmp_less(samples, info_.frames)) {
+    if (sf_error(file_.get()) != SF_ERR_NO_ERROR && std::cmp_less(samples, info_.frames)) {
       fail("{}: the file is truncated or damaged at {:.3f} s (sample {}): {}", name_, seconds,
-           samples, sf_error_number(error));
+           samples, sf_strerror(file_.get()));
     }
-    std::array<char, 4096> log = {};
-    sf_command(file_.get(), SFC_GET_LOG_INFO, log.data(), log.size() - 1);
-    std::string lack = logged_lack(log.data());
-    if (!piped_ && container() == mpeg_container) lack = detail::mp3_lack(name_);
-    // An MP3 file's length is an estimate, and a pipe has only the one that a WAV header declares.
-    const auto declared = logged_size(log.data(), {"data :"});
-    const bool exact =
-        piped_ ? declared && !is_unknown_length(declared->declared) && declared->declared > 0
-               : container() != mpeg_container;
-    if (lack.empty() && exact && info_.frames == SF_COUNT_MAX) lack = "its last block is missing";
-    if (lack.empty() && exact && std::cmp_less(samples, declared_samples()))
-      lack = fmt::format("its header declares {} samples", declared_samples());
+    std::string lack =
+        container() == mpeg_container ? detail::mp3_lack(*reopened()) : logged_lack();
+    if (const long long declared = declared_samples();
+        lack.empty() && std::cmp_less(samples, declared))
+      lack = fmt::format("its header declares {} samples", declared);
     if (!lack.empty())
       fail("{}: the file is truncated at {:.3f} s (sample {}): {}", name_, seconds, samples, lack);
   }
 
-  /// libsndfile counts a NIST SPHERE file's samples from its size, whatever its header says.
+  /// 0 for an MP3 file, whose length is an estimate, and for FLAC that was written to a pipe.
   long long declared_samples() const {
+    if (container() == mpeg_container || info_.frames == SF_COUNT_MAX) return 0;
     if (container() != SF_FORMAT_NIST) return info_.frames;
+    // libsndfile counts a NIST SPHERE file's samples from its size, whatever its header says.
     std::string header(1024, ' ');
-    std::ifstream(name_, std::ios::binary).read(header.data(), std::ssize(header));
+    reopened()->read(header.data(), std::ssize(header));
     return logged_size(header, {"sample_count -i"}).value_or(ChunkSize()).declared;
+  }
+
+  std::unique_ptr<std::istream> reopened() const {
+    if (piped_) return std::make_unique<std::istringstream>(piped_->bytes);
+    return std::make_unique<std::ifstream>(name_, std::ios::binary);
   }
 
   int container() const { return info_.format & SF_FORMAT_TYPEMASK; }
@@ -166,8 +204,12 @@ class SoundFile {
   /// libsndfile shortens a chunk to what the file holds, and says so only in its log. The size of
   /// the sound's own chunk decides, if the log has it, since writers often miscount the whole
   /// file's.
-  std::string logged_lack(const std::string& log) const {
-    if (log.find("lacks an end-of-stream bit") != std::string::npos)
+  std::string logged_lack() const {
+    std::array<char, 4096> room = {};
+    sf_command(file_.get(), SFC_GET_LOG_INFO, room.data(), room.size() - 1);
+    const std::string log = room.data();
+    if (container() == SF_FORMAT_OGG &&
+        (info_.frames == SF_COUNT_MAX || log.find("lacks an end-of-stream bit") != log.npos))
       return "its last block is missing";
     // In these two, the log compares only the whole file's size.
     const bool wide = container() == SF_FORMAT_W64 || container() == SF_FORMAT_RF64;
@@ -179,8 +221,8 @@ class SoundFile {
   }
 
   std::string name_;
-  bool piped_;
-  std::uintmax_t bytes_ = 0;
+  std::unique_ptr<HeldBytes> piped_;
+  std::uintmax_t size_ = 0;
   SF_INFO info_ = {};
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file_ = {nullptr, sf_close};
 };
@@ -192,6 +234,10 @@ bool audio_available() {
 }
 
 std::size_t detail::sample_rate_of(const std::filesystem::path& path) {
+  if (is_pipe(path)) {
+    fail("{}: a pipe can be read only once, so give the sample_rate (--sample-rate)",
+         path.string());
+  }
   return SoundFile(path).sample_rate();
 }
 

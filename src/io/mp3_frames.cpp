@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <fstream>
 #include <string_view>
 
 namespace markovkit::detail {
@@ -41,8 +40,7 @@ std::size_t declared_mp3_frames(std::string_view frame) {
 
 }  // namespace
 
-std::string mp3_lack(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
+std::string mp3_lack(std::istream& file) {
   std::string room;
   const auto read = [&](std::size_t size) -> std::string_view {
     room.resize(size);

@@ -174,8 +174,12 @@ void check_rate(std::size_t sample_rate, std::string_view name) {
 void check_audio(const Audio& audio) {
   check_rate(audio.sample_rate, audio.name);
   if (audio.samples.empty()) fail("{}: the recording has no samples", audio.name);
-  const auto bad = std::ranges::find_if(audio.samples, [](float x) { return !std::isfinite(x); });
-  if (bad == audio.samples.end()) return;
+  const auto is_bad = [](float x) { return !std::isfinite(x); };
+  // A loop that cannot stop early takes a vector at a time.
+  unsigned any = 0;
+  for (const float sample : audio.samples) any |= is_bad(sample) ? 1U : 0U;
+  if (any == 0) return;
+  const auto bad = std::ranges::find_if(audio.samples, is_bad);
   const auto place = static_cast<double>(bad - audio.samples.begin());
   fail("{}: sample {:.0f}, at {:.3f} s, is not a finite number", audio.name, place,
        place / static_cast<double>(audio.sample_rate));

@@ -1,6 +1,8 @@
 """Audio files, cepstral features and the word loop."""
 
+import os
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,6 +118,58 @@ def test_an_mp3_file_that_was_cut_is_refused(put, header, size, side, counted):
 @pytest.mark.parametrize("declared", [0xFFFFFFFF, 0x7FFFF000])
 def test_a_file_that_was_written_to_a_pipe_is_read_to_its_end(put, declared):
     assert len(mk.read_audio(put(wav(NOISE, declared=declared))).samples) == len(NOISE)
+
+
+def crc(data, polynomial, bits):
+    left = 0
+    for byte in data:
+        left ^= byte << bits - 8
+        for _ in range(8):
+            left = left << 1 ^ (polynomial if left >> bits - 1 else 0)
+    return data + left.to_bytes(bits // 8, "big")
+
+
+def flac(declared):
+    """Three frames of 192 samples, each of which is a quarter."""
+    form = 8000 << 44 | 15 << 36 | declared
+    head = b"fLaC\x80\0\0\x22" + struct.pack(">HH6xQ16x", 192, 192, form)
+    starts = (crc(b"\xff\xf8\x14\x08" + bytes([k]), 0x107, 8) for k in range(3))
+    return head + b"".join(crc(start + b"\0\x20\0", 0x18005, 16) for start in starts)
+
+
+@pytest.fixture
+def pipe():
+    out, into = os.pipe()
+
+    def fill(content):
+        with open(into, "wb") as file:
+            file.write(content)
+        return f"/dev/fd/{out}"
+
+    yield fill
+    os.close(out)
+
+
+@pytest.mark.parametrize("declared", [0, 576])
+def test_flac_is_read_from_a_file_or_a_pipe_with_or_without_its_length(put, pipe, declared):
+    for path in (put(flac(declared), "sound.flac"), pipe(flac(declared))):
+        np.testing.assert_array_equal(mk.read_audio(path).samples, np.full(576, 0.25))
+
+
+@pytest.mark.parametrize("cut", [flac(768), SPHERE + bytes(60)], ids=["flac", "sphere"])
+def test_a_pipe_that_was_cut_is_refused_in_any_format(pipe, cut):
+    with pytest.raises(mk.InputError, match=r"truncated.*declares (768|40) samples"):
+        mk.read_audio(pipe(cut))
+
+
+def test_training_on_a_pipe_asks_for_the_rate(put, pipe):
+    with pytest.raises(mk.InputError, match="only once, so give the sample_rate"):
+        mk.fit_classifier([put(wav(NOISE)), Path(pipe(wav(NOISE)))], ["a", "b"])
+
+
+def test_a_name_does_not_make_text_audio(put):
+    with pytest.raises(mk.InputError, match=r"sound\.au: cannot read the audio header"):
+        mk.read_audio(put(b"year,count\n" * 50, "sound.au"))
 
 
 @pytest.mark.parametrize(
