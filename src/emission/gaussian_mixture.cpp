@@ -1,6 +1,8 @@
 #include "markovkit/emission/gaussian_mixture.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "core/fail.hpp"
 #include "core/probabilities.hpp"
@@ -104,8 +106,18 @@ std::shared_ptr<const Emission> GaussianMixture::maximize(std::span<const double
                                                           Findings& findings) const {
   Array<double> weights = weights_;
   set_proportions(rules["weights"], counts_of(weights_, statistics, rules), weights);
-  return std::make_shared<GaussianMixture>(
-      std::move(weights), normals_->maximize(statistics.subspan(weights_.size()), rules, findings));
+  constexpr double negligible = 1e-6;
+  // A component whose fixed weight keeps every row from it is left with its prior's matrix. That
+  // may be singular, but it is no collapse, as no row feels the floor.
+  const auto is_shut_out = [&](const Finding& finding) {
+    if (finding.kind != Finding::Kind::collapsed || covariance() == Covariance::tied) return false;
+    const std::size_t at = finding.state * components() + finding.component;
+    return rules["weights"].fixed(at) && std::max(weights[at], statistics[at]) < negligible;
+  };
+  Findings found;
+  auto normals = normals_->maximize(statistics.subspan(weights_.size()), rules, found);
+  std::ranges::remove_copy_if(found, std::back_inserter(findings), is_shut_out);
+  return std::make_shared<GaussianMixture>(std::move(weights), std::move(normals));
 }
 
 std::vector<std::vector<double>> GaussianMixture::gradient(std::span<const double> statistics,

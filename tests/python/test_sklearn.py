@@ -165,7 +165,7 @@ def test_any_one_attribute_can_be_given_and_held(kind, form, columns):
         model = clone(blank).set_params(params=rest, init_params=rest)
         setattr(model, names[letter], getattr(fitted, names[letter]))
         assert_allclose(getattr(model.fit(x), names[letter]), getattr(fitted, names[letter]))
-        assert model.score(x) > fitted.score(x) - 25 or letter == "w"  # Held weights make traps.
+        assert model.score(x) > fitted.score(x) - 25
 
 
 def test_criteria_count_only_free_parameters():
