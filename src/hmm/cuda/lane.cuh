@@ -29,7 +29,6 @@ HWY_INLINE double Set(Full, double x) { return x; }
 HWY_INLINE double Load(Full, const double* from) { return *from; }
 HWY_INLINE void Store(double x, Full, double* to) { *to = x; }
 HWY_INLINE double Neg(double x) { return -x; }
-HWY_INLINE double Abs(double x) { return fabs(x); }
 HWY_INLINE double Sqrt(double x) { return sqrt(x); }
 HWY_INLINE double Log(Full, double x) { return log(x); }
 HWY_INLINE double Add(double a, double b) { return a + b; }
