@@ -87,12 +87,14 @@ void add_impute(const Command& program) {
         if (expect(in.model.template get_if<ARIMA>()) ||
             expect(in.model.template get_if<LinearDynamicalSystem>()))
           return;
+        const auto fill = [&](const auto& own) {
+          write_imputed(data_layout(own), in.data,
+                        chosen->drawn > 0 ? own.sample_missing(data, chosen->seed, in.control)
+                                          : own.impute(data, in.control),
+                        out);
+        };
         const auto* mixture = in.model.template get_if<Mixture>();
-        const HMM model = mixture != nullptr ? mixture->to_hmm() : in.model.template as<HMM>();
-        write_imputed(data_layout(model), in.data,
-                      chosen->drawn > 0 ? model.sample_missing(data, chosen->seed, in.control)
-                                        : model.impute(data, in.control),
-                      out);
+        mixture != nullptr ? fill(*mixture) : fill(in.model.template as<HMM>());
       });
 }
 

@@ -65,15 +65,12 @@ void run(Arguments arguments) {
 }
 
 void add_decoding_options(const Command& command, DecodeOptions& options) {
-  command.option("--method", "NAME",
-                 "viterbi: the likeliest path, given the whole sequence (default)\n"
-                 "smooth: each step's probabilities, given the whole sequence\n"
-                 "filter: each step's probabilities, given the past only",
-                 [&options](const std::string& text) {
-                   using enum DecodeMethod;
-                   options.method = parse_choice<DecodeMethod>(
-                       text, {{"viterbi", viterbi}, {"smooth", smooth}, {"filter", filter}});
-                 });
+  command.option(
+      "--method", "NAME",
+      "viterbi: the likeliest path, given the whole sequence (default)\n"
+      "smooth: each step's probabilities, given the whole sequence\n"
+      "filter: each step's probabilities, given the past only",
+      [&options](const std::string& text) { options.method = parse_decode_method(text); });
   command.option("--format", "NAME",
                  "csv: the data's rows, each with its state (default)\n"
                  "segments: a row for each run of one state\n"

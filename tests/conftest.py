@@ -1,4 +1,4 @@
-"""Public recordings and handwriting, laid out as the manual's pages expect them."""
+"""The public data sets, with recordings and handwriting laid out as the manual expects them."""
 
 import os
 import tarfile
@@ -6,19 +6,22 @@ from pathlib import Path
 
 import pytest
 
-
-def public(name):
-    folder = os.environ.get("MARKOVKIT_DATA")
-    if not folder:
-        pytest.skip("MARKOVKIT_DATA does not name the folder of public data sets")
-    return (Path(folder) / name).resolve(strict=True)
+# Read before any test changes the working folder.
+DATA = os.environ.get("MARKOVKIT_DATA") and Path(os.environ["MARKOVKIT_DATA"]).resolve()
 
 
 @pytest.fixture(scope="session")
-def spoken_digits(tmp_path_factory):
+def public_data():
+    if not DATA:
+        pytest.skip("MARKOVKIT_DATA does not name the folder of public data sets")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def spoken_digits(public_data, tmp_path_factory):
     """A folder with train/DIGIT/*.wav and test/DIGIT/*.wav, by the official split."""
     root = tmp_path_factory.mktemp("spoken")
-    with tarfile.open(public("speech/fsdd_recordings.tar.xz")) as archive:
+    with tarfile.open(public_data / "speech/fsdd_recordings.tar.xz") as archive:
         for member in filter(lambda member: member.name.endswith(".wav"), archive):
             name = Path(member.name)
             digit, _, index = name.stem.split("_")
@@ -29,9 +32,9 @@ def spoken_digits(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pen_digits():
+def pen_digits(public_data):
     """A folder with pendigits-orig.tra.gz and pendigits-orig.tes.gz."""
-    return public("handwriting")
+    return public_data / "handwriting"
 
 
 @pytest.fixture

@@ -105,8 +105,9 @@ struct DataLayout {
 /// Each kind of model has an overload.
 DataLayout data_layout(const HMM& model);
 
-/// Reads a table (comma, tab or semicolon separated) or FASTA, told apart by content, and gzipped
-/// or not. "-" is standard input. Throws InputError for whatever it could only guess at.
+/// Reads a table, a .npy array or FASTA, told apart by content, or plain text if the options say
+/// so. It may be gzipped, and "-" is standard input. Throws InputError for what it could only
+/// guess.
 Dataset read_data(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// The same for use with a model, whose columns, splitting column and symbols are the defaults.

@@ -42,8 +42,8 @@ struct HMMOptions {
   /// sorted order.
   std::optional<Sequences> labels = {};
   std::vector<std::string> state_names = {};
-  /// By default the first state for a left-to-right model; estimated for 30 or more sequences, end
-  /// probabilities or a reducible mask; and otherwise stationary.
+  /// By default the first state for a left-to-right model; estimated for 30 or more sequences,
+  /// covariates, end probabilities or a reducible mask; and otherwise stationary.
   std::optional<Start> start = {};
   /// The number of starting points; by default it follows the size of the problem.
   std::optional<std::size_t> restarts = {};

@@ -121,6 +121,10 @@ class LinearDynamicalSystem {
   /// With the values at which parameters are fixed filled in.
   const Constraints& constraints() const { return *constraints_; }
 
+  /// The free parameters, less those that only change the basis of the states. A fit to no more
+  /// sequences than states also leaves out the initial covariance.
+  std::size_t parameter_count() const;
+
   /// The parameters as one list, with the upper triangle of a covariance. The initial mean and
   /// covariance are in it if the start is estimated or known.
   std::vector<std::string> parameter_names() const;

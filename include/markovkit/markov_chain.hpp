@@ -61,7 +61,7 @@ class MarkovChain {
   explicit MarkovChain(std::shared_ptr<const detail::ChainParts> parts);
 
   /// With a start the first symbols are scored too. It is StartRule::stationary or, for order 1,
-  /// the distribution of the first symbol. Nothing removes it.
+  /// the distribution of the first symbol. An empty `start` removes it.
   MarkovChain with_start(const std::optional<Start>& start) const;
   /// `names.states` is not used: the symbols are the names.
   MarkovChain with_names(Names names) const;

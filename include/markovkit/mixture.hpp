@@ -83,6 +83,11 @@ class Mixture {
   /// Every step ahead has the mixture's own distribution.
   Forecast forecast(const Sequences& data, std::size_t steps, const Control& control = {}) const;
   Forecast forecast(const Sequences& data, const ForecastOptions& options) const;
+  /// As for an HMM, but a gap depends on the rest of its own row only.
+  Array<double> impute(const Sequences& data, const Control& control = {}) const;
+  Array<double> sample_missing(const Sequences& data, std::optional<std::uint64_t> seed = {},
+                               const Control& control = {}) const;
+
   /// Their autocorrelation check tells whether the rows are independent, as a mixture takes them.
   Residuals residuals(const Sequences& data, const ResidualOptions& options = {}) const;
   /// For a mixture that was fitted to these data.

@@ -34,4 +34,9 @@ std::string to_json(const Network& model);
 std::string describe(const Network& model);
 DataLayout data_layout(const Network& model);
 
+/// For whoever runs the layers: throws InputError if a forecast is past the limit that every model
+/// has. A step holds about `width` numbers, and one of a path `columns`.
+void check_forecast_size(const ForecastOptions& options, std::size_t sequences, std::size_t width,
+                         std::size_t columns);
+
 }  // namespace markovkit

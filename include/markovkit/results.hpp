@@ -17,6 +17,9 @@ namespace markovkit {
 
 enum class DecodeMethod { viterbi, smooth, filter };
 
+/// "viterbi", "smooth" or "filter". Throws InputError, listing them, for any other name.
+DecodeMethod parse_decode_method(std::string_view name);
+
 enum class DecodeFormat {
   /// A row per step, in the order of the file and after its own columns.
   csv,

@@ -16,8 +16,8 @@ namespace markovkit {
 
 /// With s the regime and x the regressors, Hamilton's `mean` form is
 ///
-///     y(t) = level[s(t)] + coefficients[s(t)] x(t) + u(t),  u(t) = sum_k ar[s(t), k] u(t - k) +
-///     e(t)
+///     y(t) = level[s(t)] + coefficients[s(t)] x(t) + u(t)
+///     u(t) = sum_k ar[s(t), k] u(t - k) + e(t)
 ///
 /// so the series jumps to a new regime's mean at once. The `intercept` form approaches it
 /// gradually:

@@ -15,8 +15,8 @@ using Labels = const std::optional<DataLike>&;
 using Seed = const std::optional<Whole>&;
 
 /// Runs `work` on the data with their labels, without the GIL.
-template <class Work>
-auto on_labelled(const HMM& model, const Call& call, Labels labels, const Work& work) {
+template <class Model, class Work>
+auto on_labelled(const Model& model, const Call& call, Labels labels, const Work& work) {
   const Annotations known(labels, {});
   const Sequences data = known.annotated(call.data.sequences(), model.names());
   return without_gil([&] { return work(data); });
@@ -57,7 +57,8 @@ Any two_step_posteriors(const HMM& model, const Call& call, Labels labels) {
   return imported("markovkit._answers", "split_moves")(pairs, lengths, call.data.layout_name());
 }
 
-Any as_data(Array<double> values, const HMM& model, const Call& call, bool drawn) {
+template <class Model>
+Any as_data(Array<double> values, const Model& model, const Call& call, bool drawn) {
   const Emission& emission = model.emission();
   const auto given = call.data.sequences().column_names();
   std::vector<std::string> names = model.names().columns;
@@ -69,17 +70,31 @@ Any as_data(Array<double> values, const HMM& model, const Call& call, bool drawn
       plain ? to_numpy(std::move(values)) : to_observations(std::move(values), emission), names);
 }
 
-Any impute(const HMM& model, const Call& call, Labels labels) {
+template <class Model>
+Any impute(const Model& model, const Call& call, Labels labels) {
   const auto fill = [&](const Sequences& data) { return model.impute(data, call.control); };
   return as_data(on_labelled(model, call, labels, fill), model, call, false);
 }
 
-Any sample_missing(const HMM& model, const Call& call, Seed seed, Labels labels) {
+template <class Model>
+Any sample_missing(const Model& model, const Call& call, Seed seed, Labels labels) {
   const auto given = to_optional_count(seed, "seed");
   const auto fill = [&](const Sequences& data) {
     return model.sample_missing(data, given, call.control);
   };
   return as_data(on_labelled(model, call, labels, fill), model, call, true);
+}
+
+template <class Model>
+void def_imputing(nb::class_<Model>& model_class) {
+  const auto labels = "labels"_a = nb::none();
+  def_verb(model_class, "impute", &impute<Model>,
+           "The data with each missing value replaced by its expectation given the whole\n"
+           "sequence. A symbol is replaced by the likeliest.",
+           nb::kw_only(), labels);
+  def_verb(model_class, "sample_missing", &sample_missing<Model>,
+           "The data with the missing values drawn jointly from their posterior.",
+           "seed"_a = nb::none(), nb::kw_only(), labels);
 }
 
 /// Calls `visit(value)` for every value, in order.
@@ -155,13 +170,11 @@ void bind_answers(nb::module_& module, nb::class_<HMM>& hmm) {
   def_verb(hmm, "two_step_posteriors", &two_step_posteriors,
            "(T - 1) x N x N: P(state i at t, state j at t + 1 | the whole sequence).",
            nb::kw_only(), labels);
-  def_verb(hmm, "impute", &impute,
-           "The data with each missing value replaced by its expectation given the whole\n"
-           "sequence. A symbol is replaced by the likeliest.",
-           nb::kw_only(), labels);
-  def_verb(hmm, "sample_missing", &sample_missing,
-           "The data with the missing values drawn jointly from their posterior.",
-           "seed"_a = nb::none(), nb::kw_only(), labels);
+  def_imputing(hmm);
+}
+
+void bind_answers(nb::class_<Mixture>& mixture) {
+  def_imputing(mixture);
 }
 
 }  // namespace markovkit::python

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "annotations.hpp"
-#include "markovkit/hmm.hpp"
+#include "markovkit/mixture.hpp"
 
 namespace markovkit::python {
 
@@ -13,6 +13,8 @@ std::vector<std::int32_t> to_states(nb::handle states, const Sequences& data,
                                     std::size_t state_count);
 
 void bind_answers(nb::module_& module, nb::class_<HMM>& hmm);
+void bind_answers(nb::class_<Mixture>& mixture);
+void bind_sampling(nb::class_<Mixture>& mixture);
 void bind_streaming(nb::module_& module);
 
 }  // namespace markovkit::python

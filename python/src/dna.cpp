@@ -144,12 +144,7 @@ double score_dna_path(const DNAModel& model, const DNALike& data, const Any& sta
 
 IntervalList annotate_dna(const DNAModel& model, const DNALike& data, std::string_view method,
                           ThreadLimit threads) {
-  if (method != "viterbi" && method != "smooth" && method != "filter")
-    throw InputError("unknown method \"" + std::string(method) +
-                     "\"; choose viterbi, smooth or filter");
-  using enum DecodeMethod;
-  const DecodeMethod chosen =
-      method == "viterbi" ? viterbi : (method == "smooth" ? smooth : filter);
+  const DecodeMethod chosen = parse_decode_method(method);
   const DNACall call = to_dna(data, threads);
   return interval_list(
       without_gil([&] { return model.annotate(call.data, chosen, call.control); }));

@@ -205,6 +205,8 @@ void bind_attributes(nb::class_<Model>& model) {
   }
   def_names<state_list, column_list, covariate_list, regressor_list>(model);
   model.def_prop_ro("dimensions", &Model::dimensions, "The number of states.")
+      .def_prop_ro("parameter_count", &Model::parameter_count,
+                   "The free parameters, less those that only change the basis of the states.")
       .def_prop_ro(
           "start", [](const Model& self) { return to_string(self.start()); },
           R"(The rule for the first state: "estimated", "known", "stationary" or "diffuse".)")

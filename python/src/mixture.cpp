@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include "answers.hpp"
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "common_verbs.hpp"
@@ -18,7 +19,6 @@ namespace markovkit::python {
 namespace {
 
 MARKOVKIT_ANNOTATED(AssignedPath, "Path");
-MARKOVKIT_ANNOTATED(DrawnRows, "Draw");
 
 Any responsibilities(const Mixture& model, const Call& call) {
   auto rows =
@@ -40,14 +40,6 @@ AssignedPath assigned_path(const Mixture& model, const Call& call) {
   Path path = without_gil([&] { return model.viterbi(call.data.sequences(), call.control); });
   return imported("markovkit._core", "Path")(call.data.mirror(to_numpy(std::move(path.states))),
                                              path.log_probability, path.log_probabilities);
-}
-
-DrawnRows sample_as_hmm(const Mixture& model, const std::optional<Whole>& length,
-                        const std::optional<Whole>& seed,
-                        const std::optional<InputLike>& regressors,
-                        const std::optional<Whole>& threads) {
-  return nb::cast(model.to_hmm())
-      .attr("sample")(length, seed, "regressors"_a = regressors, "threads"_a = threads);
 }
 
 void bind_mixture_changes(nb::class_<Mixture>& mixture) {
@@ -134,9 +126,8 @@ void bind_mixture_verbs(nb::class_<Mixture>& mixture) {
            nb::kw_only());
   def_residuals(mixture, "As `HMM.residuals`. Their autocorrelation shows whether order matters.");
   def_standard_errors(mixture);
-  mixture.def("sample", &sample_as_hmm, "length"_a = nb::none(), "seed"_a = nb::none(),
-              nb::kw_only(), "regressors"_a = nb::none(), "threads"_a = nb::none(),
-              "As `HMM.sample`. The draw's `states` are the components.");
+  bind_sampling(mixture);
+  bind_answers(mixture);
   def_forecasts(mixture);
 }
 

@@ -100,6 +100,10 @@ void bind_forecasts(nb::module_& module) {
                                 const std::vector<std::shared_ptr<const Emission>>& emissions) {
         return Forecast::mixture(steps, to_array(log_weights, "log_weights"), emissions);
       });
+  module.def("check_forecast_size", [](std::size_t steps, std::size_t paths, std::size_t sequences,
+                                       std::size_t width, std::size_t columns) {
+    check_forecast_size({.steps = steps, .paths = paths}, sequences, width, columns);
+  });
   module.def("forecaster_of", [](const Any& own) -> std::unique_ptr<Forecaster> {
     return std::make_unique<Walker>(own);
   });

@@ -16,7 +16,8 @@ struct Sample {
   Any states;
 };
 
-Sample sample(const HMM& model, const std::optional<Whole>& length,
+template <class Model>
+Sample sample(const Model& model, const std::optional<Whole>& length,
               const std::optional<Whole>& seed, const std::optional<InputLike>& covariates,
               const std::optional<InputLike>& regressors, const std::optional<Whole>& threads) {
   const Inputs inputs = to_inputs({covariates, regressors}, model.names());
@@ -57,10 +58,21 @@ void bind_sampling(nb::module_& module, nb::class_<HMM>& hmm) {
         return show(self, {"observations", "states"});
       });
 
-  hmm.def("sample", &sample, "length"_a = nb::none(), "seed"_a = nb::none(), nb::kw_only(),
+  hmm.def("sample", &sample<HMM>, "length"_a = nb::none(), "seed"_a = nb::none(), nb::kw_only(),
           "covariates"_a = nb::none(), "regressors"_a = nb::none(), "threads"_a = nb::none(),
           "Draws one sequence of `length` steps. Without a seed the values are fresh.\n\n"
           "A model that takes covariates or regressors needs a row of them for each step.");
+}
+
+void bind_sampling(nb::class_<Mixture>& mixture) {
+  mixture.def(
+      "sample",
+      [](const Mixture& self, const std::optional<Whole>& length, const std::optional<Whole>& seed,
+         const std::optional<InputLike>& regressors, const std::optional<Whole>& threads) {
+        return sample(self, length, seed, {}, regressors, threads);
+      },
+      "length"_a = nb::none(), "seed"_a = nb::none(), nb::kw_only(), "regressors"_a = nb::none(),
+      "threads"_a = nb::none(), "As `HMM.sample`. The draw's `states` are the components.");
 }
 
 }  // namespace markovkit::python

@@ -34,6 +34,7 @@ inline constexpr std::size_t joined_parameters = 4096;
 inline constexpr std::size_t dense_states = 4096;
 inline constexpr std::size_t components = 4096;
 inline constexpr std::size_t emission_numbers = two_to(26);
+inline constexpr std::size_t custom_columns = two_to(16);
 inline constexpr std::size_t custom_parameters = 64;
 inline constexpr std::size_t logit_sums = two_to(22);
 inline constexpr std::size_t best_paths = two_to(20);

@@ -145,8 +145,7 @@ CustomEmission::CustomEmission(std::string name, std::vector<ArraySpec> arrays,
   }
   if (states_ == 0 || states_ > max_states || columns_ == 0)
     fail("{} needs a number of columns, and either parameters or a number of states", name_);
-  detail::check_limit("the number of columns of " + name_, columns_,
-                      detail::limit::emission_numbers);
+  detail::check_limit("the number of columns of " + name_, columns_, detail::limit::custom_columns);
   detail::check_limit("the number of parameters for each state of " + name_, entries,
                       detail::limit::custom_parameters, "for more, give log-densities as data");
 }

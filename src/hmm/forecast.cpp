@@ -12,6 +12,7 @@
 #include "core/transform.hpp"
 #include "hmm/belief.hpp"
 #include "hmm/blocks.hpp"
+#include "hmm/independent_rows.hpp"
 #include "hmm/inference.hpp"
 #include "hmm/pass.hpp"
 #include "hmm/plan.hpp"
@@ -98,9 +99,8 @@ Array<double> last_beliefs(const Job& job) {
 /// Moves beliefs on into the future, a sequence at a time.
 class Projection {
  public:
-  Projection(Moves& moves, std::size_t sequences, const ForecastOptions& options)
-      : moves_(moves), options_(options), workers_(options.control, sequences * options.steps) {
-    const HMM& model = moves.model();
+  Projection(const HMM& model, std::size_t sequences, const ForecastOptions& options)
+      : model_(model), options_(options), workers_(options.control, sequences * options.steps) {
     const Emission& emission = model.emission();
     check_forecast(options, sequences,
                    2 * model.states() + emission.symbols().size() + 2 * emission.columns(),
@@ -113,11 +113,11 @@ class Projection {
   }
 
   /// `belief` is that after `done` steps of the sequence.
-  void add(std::size_t sequence, std::span<const double> belief, std::size_t done) {
+  void add(Moves& moves, std::size_t sequence, std::span<const double> belief, std::size_t done) {
     const std::size_t first = sequence * options_.steps;
     const std::size_t states = belief.size();
     const auto aim = [&](std::size_t row) {
-      moves_.aim(done + row - first, options_.future.covariates.row(row));
+      moves.aim(done + row - first, options_.future.covariates.row(row));
       if (row % 64 == 63) workers_.advance(0);
     };
     const std::vector<double> nothing(states);
@@ -125,21 +125,34 @@ class Projection {
     std::ranges::transform(belief, plain.begin(), held_plain);
     for (std::size_t row = first; row < first + options_.steps; belief = beliefs_.row(row++)) {
       aim(row);
-      if (moves_.advance(belief, nothing.data(), &beliefs_(row, 0), plain.data()).log > -infinity)
+      if (moves.advance(belief, nothing.data(), &beliefs_(row, 0), plain.data()).log > -infinity)
         continue;
       fail("sequence {} is certain to end within {} more steps, so it has no step {}", sequence,
            row - first, row - first + 1);
     }
     // Drawn backwards, a path is given that the sequence lasts through all the steps.
     if (options_.paths > 0) {
-      draw_paths(moves_, {&beliefs_(first, 0), options_.steps * states}, seed_, first, path_states_,
+      draw_paths(moves, {&beliefs_(first, 0), options_.steps * states}, seed_, first, path_states_,
                  aim);
     }
     workers_.advance(options_.steps);
   }
 
+  /// In place of `add`: every row's state is drawn afresh from the start.
+  void add_independent_rows() {
+    std::ranges::transform(model_.start(), beliefs_.begin(), hold_plain);
+    for (std::size_t row = 1; row < beliefs_.shape()[0]; ++row)
+      std::ranges::copy(beliefs_.row(0), &beliefs_(row, 0));
+    const IndexSampler starts(model_.start());
+    Random random(seed_);
+    for (std::size_t at = 0; at < path_states_.size(); ++at) {
+      path_states_[at] = static_cast<std::int32_t>(starts.draw(0, random));
+      if (at % 65536 == 0) workers_.advance(0);
+    }
+  }
+
   Forecast finish() {
-    const auto& emission = moves_.model().shared_emission();
+    const auto& emission = model_.shared_emission();
     const Covariates& regressors = options_.future.regressors;
     std::vector<std::shared_ptr<const Emission>> emissions;
     for (std::size_t row = 0; row < regressors.rows(); ++row)
@@ -171,7 +184,7 @@ class Projection {
     return paths;
   }
 
-  Moves& moves_;
+  const HMM& model_;
   const ForecastOptions& options_;
   Workers workers_;
   Array<double> beliefs_;
@@ -227,8 +240,14 @@ Array<double> last_filtered(const HMM& model, const Sequences& data, const Contr
 
 Forecast forecast_after(Moves& moves, std::span<const double> belief, std::size_t step,
                         const ForecastOptions& options) {
-  Projection projection(moves, 1, options);
-  projection.add(0, belief, step);
+  Projection projection(moves.model(), 1, options);
+  projection.add(moves, 0, belief, step);
+  return projection.finish();
+}
+
+Forecast forecast_rows(const HMM& model, std::size_t sequences, const ForecastOptions& options) {
+  Projection projection(model, sequences, options);
+  projection.add_independent_rows();
   return projection.finish();
 }
 
@@ -241,12 +260,12 @@ Forecast HMM::forecast(const Sequences& data, std::size_t steps, const Control& 
 Forecast HMM::forecast(const Sequences& data, const ForecastOptions& options) const {
   detail::require_transform(names().transform, data);
   detail::Moves moves(*this);
-  detail::Projection projection(moves, data.size(), options);
+  detail::Projection projection(*this, data.size(), options);
   const auto open = end_.empty() ? nullptr : chain_->without_end();
   const Array<double> beliefs =
       detail::last_beliefs({open ? *open : *chain_, *emission_, data, options.control});
   for (std::size_t sequence = 0; sequence < data.size(); ++sequence)
-    projection.add(sequence, beliefs.row(sequence),
+    projection.add(moves, sequence, beliefs.row(sequence),
                    data.inputs().first_step + data.length(sequence));
   return projection.finish();
 }

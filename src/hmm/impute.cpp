@@ -11,6 +11,7 @@
 #include "emission/marginal.hpp"
 #include "emission/registry.hpp"
 #include "hmm/belief.hpp"
+#include "hmm/inference.hpp"
 #include "judge/forecast.hpp"
 #include "judge/seeds.hpp"
 #include "markovkit/emission/gaussian_mixture.hpp"
@@ -259,18 +260,17 @@ void for_each_run(const HMM& model, const Sequences& data, Gaps& gaps, const Con
 }
 
 }  // namespace
-}  // namespace detail
 
-Array<double> HMM::impute(const Sequences& data, const Control& control) const {
-  const Array<double> smoothed = smooth(data, control);
-  detail::Gaps gaps(*emission_, data);
-  detail::for_each_run(*this, data, gaps, control, [&](auto& plain, auto& given, auto rows) {
-    auto logs = Array<double>::uninitialized({rows.size(), states()});
+Array<double> expect_gaps(const HMM& model, const Sequences& data, const Array<double>& smoothed,
+                          const Control& control) {
+  Gaps gaps(model.emission(), data);
+  for_each_run(model, data, gaps, control, [&](auto& plain, auto& given, auto rows) {
+    auto logs = Array<double>::uninitialized({rows.size(), model.states()});
     for (std::size_t at = 0; at < rows.size(); ++at)
       std::ranges::transform(smoothed.row(rows[at]), &logs(at, 0),
                              [](double p) { return std::log(p); });
-    Array<double> typical = detail::typical_values(plain, logs);
-    const detail::Mender mender(*plain);
+    Array<double> typical = typical_values(plain, logs);
+    const Mender mender(*plain);
     for (std::size_t at = 0; at < rows.size(); ++at) {
       const auto row = gaps.values.row(rows[at]);
       mender.mend_mean(smoothed.row(rows[at]), row, typical.row(at));
@@ -281,18 +281,15 @@ Array<double> HMM::impute(const Sequences& data, const Control& control) const {
   return std::move(gaps.values);
 }
 
-Array<double> HMM::sample_missing(const Sequences& data, std::optional<std::uint64_t> seed,
-                                  const Control& control) const {
-  const std::uint64_t bits = detail::seed_or_fresh(seed);
-  const Array<std::int32_t> path = sample_paths(data, 1, bits, control);
-  Random random(detail::bits_for(bits, SIZE_MAX - 1));
-  detail::Gaps gaps(*emission_, data);
-  detail::for_each_run(*this, data, gaps, control, [&](auto& plain, auto& given, auto rows) {
+Array<double> draw_gaps(const HMM& model, const Sequences& data, std::span<const std::int32_t> path,
+                        Random& random, const Control& control) {
+  Gaps gaps(model.emission(), data);
+  for_each_run(model, data, gaps, control, [&](auto& plain, auto& given, auto rows) {
     std::vector<std::int32_t> hidden;
     for (const std::size_t row : rows) hidden.push_back(path[row]);
     auto drawn = Array<double>::uninitialized({rows.size(), data.columns()});
     plain->sample(hidden, random, drawn.data());
-    const detail::Mender mender(*plain);
+    const Mender mender(*plain);
     for (std::size_t at = 0; at < rows.size(); ++at) {
       const auto row = gaps.values.row(rows[at]);
       mender.mend_draw(hidden[at], row, random, &drawn(at, 0));
@@ -300,6 +297,19 @@ Array<double> HMM::sample_missing(const Sequences& data, std::optional<std::uint
     }
   });
   return std::move(gaps.values);
+}
+
+}  // namespace detail
+
+Array<double> HMM::impute(const Sequences& data, const Control& control) const {
+  return detail::expect_gaps(*this, data, smooth(data, control), control);
+}
+
+Array<double> HMM::sample_missing(const Sequences& data, std::optional<std::uint64_t> seed,
+                                  const Control& control) const {
+  const std::uint64_t bits = detail::seed_or_fresh(seed);
+  Random random(detail::bits_for(bits, SIZE_MAX - 1));
+  return detail::draw_gaps(*this, data, sample_paths(data, 1, bits, control), random, control);
 }
 
 }  // namespace markovkit

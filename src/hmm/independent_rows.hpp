@@ -36,6 +36,11 @@ double log_likelihood(const HMM& model, const Sequences& data, Rows rows, const 
 Path viterbi(const HMM& model, const Sequences& data, Rows rows, const Control& control);
 /// For independent rows the model must be `apart`.
 Statistics expect(const HMM& model, const Sequences& data, Rows rows, const Control& control);
+Draw sample(const HMM& model, const Inputs& inputs, std::size_t length,
+            std::optional<std::uint64_t> seed, Rows rows, const Control& control);
+
+/// The rows that follow so many sequences of independent rows.
+Forecast forecast_rows(const HMM& model, std::size_t sequences, const ForecastOptions& options);
 
 /// Transitions that never leave a state, and so have no parameters.
 Transitions staying(std::size_t states);

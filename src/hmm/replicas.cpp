@@ -5,6 +5,7 @@
 
 #include "core/values.hpp"
 #include "emission/states.hpp"
+#include "hmm/sample_varying.hpp"
 #include "markovkit/emission/poisson.hpp"
 #include "transition/edges.hpp"
 #include "transition/logit.hpp"
@@ -20,19 +21,14 @@ Array<double> log_stopping(const HMM& model, const Sequences& data,
   const bool varies = model.transitions().varies();
   if (!varies) lengths = {std::ranges::max(lengths)};
   const Sequences gaps(std::vector(varies ? data.rows() : lengths[0], missing), lengths);
-  return blind.with_end(model.end()).log_backward(gaps.with_covariates(data.covariates()));
+  const Inputs inputs{.covariates = data.covariates(), .first_step = data.inputs().first_step};
+  return blind.with_end(model.end()).log_backward(gaps.with_inputs(inputs));
 }
 
 /// An index with probability in proportion to the exponential of its entry.
-std::size_t draw_from_logs(std::span<double> logs, Random& random) {
+std::size_t draw_in_proportion(std::span<double> logs, Random& random) {
   normalize_logs(logs);
-  double left = uniform(random);
-  std::size_t drawn = 0;
-  for (std::size_t k = 0; k < logs.size() && left >= 0; ++k) {
-    if (logs[k] > -infinity) drawn = k;
-    left -= std::exp(logs[k]);
-  }
-  return drawn;
+  return draw_from_logs(logs, random);
 }
 
 }  // namespace
@@ -79,14 +75,14 @@ void Replicas::walk_by_logs(std::size_t sequence, std::span<std::int32_t> states
   std::vector<double> logs;
   for (std::size_t state = 0; state < model_.states(); ++state)
     logs.push_back(std::log(model_.start()[state]) + stopping(0, state));
-  states[0] = static_cast<std::int32_t>(draw_from_logs(logs, random));
+  states[0] = static_cast<std::int32_t>(draw_in_proportion(logs, random));
   for (std::size_t step = 1; step < states.size(); ++step) {
     const auto targets = row_of(transitions, all_targets, states[step - 1]);
     logs.resize(targets.size());
-    log_moves_from(transitions, states[step - 1], step,
+    log_moves_from(transitions, states[step - 1], data_.inputs().first_step + step,
                    data_.covariates().row(data_.offset(sequence) + step), logs);
     for (std::size_t k = 0; k < targets.size(); ++k) logs[k] += stopping(step, targets[k]);
-    states[step] = static_cast<std::int32_t>(targets[draw_from_logs(logs, random)]);
+    states[step] = static_cast<std::int32_t>(targets[draw_in_proportion(logs, random)]);
   }
 }
 
@@ -94,8 +90,11 @@ Replicas::Drawn Replicas::draw(Random& random) const {
   std::vector<std::int32_t> states(data_.rows());
   for (std::size_t sequence = 0; sequence < data_.size(); ++sequence) {
     const auto own = std::span(states).subspan(data_.offset(sequence), lengths_[sequence]);
-    moves_&& model_.end().empty() ? walk(*moves_, own, random)
-                                  : walk_by_logs(sequence, own, random);
+    if (moves_ && model_.end().empty()) {
+      walk(*moves_, own, random);
+    } else {
+      walk_by_logs(sequence, own, random);
+    }
   }
   std::vector<char> visited(model_.states());
   for (const std::int32_t state : states) visited[state] = 1;

@@ -1,4 +1,4 @@
-// Sampling a model that differs from step to step.
+// Drawing the states of a model that differs from step to step.
 
 #include "hmm/sample_varying.hpp"
 
@@ -9,12 +9,20 @@
 #include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "core/workers.hpp"
-#include "judge/forecast.hpp"
 #include "transition/edges.hpp"
 #include "transition/logit.hpp"
 
-namespace markovkit {
-namespace detail {
+namespace markovkit::detail {
+
+std::size_t draw_from_logs(std::span<const double> logs, Random& random) {
+  double left = uniform(random);
+  std::size_t drawn = 0;
+  for (std::size_t k = 0; k < logs.size() && left >= 0; ++k) {
+    if (std::isfinite(logs[k])) drawn = k;
+    left -= std::exp(logs[k]);
+  }
+  return drawn;
+}
 
 std::size_t draw_move(const Transitions& transitions, std::size_t from, std::size_t step,
                       std::span<const double> covariates, std::vector<double>& scratch,
@@ -23,13 +31,7 @@ std::size_t draw_move(const Transitions& transitions, std::size_t from, std::siz
   const auto targets = row_of(transitions, all, from);
   scratch.resize(targets.size());
   log_moves_from(transitions, from, step, covariates, scratch);
-  double left = uniform(random);
-  std::size_t drawn = 0;
-  for (std::size_t k = 0; k < scratch.size() && left >= 0; ++k) {
-    if (std::isfinite(scratch[k])) drawn = k;
-    left -= std::exp(scratch[k]);
-  }
-  return targets[drawn];
+  return targets[draw_from_logs(scratch, random)];
 }
 
 namespace {
@@ -56,31 +58,19 @@ void check_sample(const Inputs& inputs, std::size_t length, std::size_t covariat
   check_given(inputs.regressors, InputKind::regressors, regressors, length);
 }
 
-}  // namespace detail
-
-Draw HMM::sample(const Inputs& inputs, std::size_t length, std::optional<std::uint64_t> seed,
-                 const Control& control) const {
-  detail::check_sample(inputs, length, transitions_.covariate_count(),
-                       emission_->regressor_count());
-  if (!varies()) return sample(length, seed, control);
-
-  Random random(detail::seed_or_fresh(seed));
-  detail::Workers workers(control, length);
+Array<std::int32_t> walk_varying(const HMM& model, const Inputs& inputs, std::size_t length,
+                                 Random& random, Workers& workers) {
   std::vector<std::int32_t> states = {
-      static_cast<std::int32_t>(detail::IndexSampler(start_).draw(0, random))};
+      static_cast<std::int32_t>(IndexSampler(model.start()).draw(0, random))};
   std::vector<double> scratch;
   for (std::size_t step = 1; step < length; ++step) {
-    if (!end_.empty() && detail::uniform(random) < end_[states.back()]) break;
+    if (!model.end().empty() && uniform(random) < model.end()[states.back()]) break;
     states.push_back(static_cast<std::int32_t>(
-        detail::draw_move(transitions_, states.back(), inputs.first_step + step,
-                          inputs.covariates.row(step), scratch, random)));
-    if (step % detail::rows_between_polls == 0) workers.advance(detail::rows_between_polls);
+        draw_move(model.transitions(), states.back(), inputs.first_step + step,
+                  inputs.covariates.row(step), scratch, random)));
+    if (step % rows_between_polls == 0) workers.advance(rows_between_polls);
   }
-  const std::size_t columns = emission_->columns();
-  auto observations = Array<double>::uninitialized(columns == 1 ? Shape{states.size()}
-                                                                : Shape{states.size(), columns});
-  emission_->sample_given(states, inputs.regressors.data(), random, observations.data());
-  return {std::move(observations), states};
+  return states;
 }
 
-}  // namespace markovkit
+}  // namespace markovkit::detail

@@ -1,7 +1,6 @@
 // The "emission" of a model file.
 
 #include "core/fail.hpp"
-#include "core/limits.hpp"
 #include "io/model_format.hpp"
 #include "markovkit/emission/custom.hpp"
 #include "markovkit/emission/independent.hpp"
@@ -49,9 +48,6 @@ std::string text_of(const Emission& emission, json::Members members) {
 
 std::shared_ptr<const Emission> read_custom(const JsonValue& object) {
   object.allow_only({"column", "family", "name", "states", "columns", "parameters"});
-  // No array of the file has this size, so nothing else bounds it.
-  constexpr std::size_t most_columns = 65'536;
-  check_limit(R"(the number of "columns")", object["columns"].index(), most_columns);
   std::vector<ArraySpec> arrays;
   Parameters parameters;
   for (const JsonValue& item : object["parameters"].items()) {

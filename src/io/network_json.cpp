@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "io/model_format.hpp"
+#include "judge/forecast.hpp"
 #include "markovkit/network.hpp"
 
 namespace markovkit {
@@ -78,6 +79,11 @@ std::string to_json(const Network& model) {
 
 void Network::save(const std::filesystem::path& path) const {
   detail::save_text(path, to_json(*this));
+}
+
+void check_forecast_size(const ForecastOptions& options, std::size_t sequences, std::size_t width,
+                         std::size_t columns) {
+  detail::check_forecast(options, sequences, width, columns);
 }
 
 DataLayout data_layout(const Network& model) {

@@ -43,6 +43,33 @@ std::size_t count_free_triangle(const Matrix& free) {
   return count;
 }
 
+void hold_zero_variances(const System& system, Equations& entries) {
+  for (const Part part : parts) {
+    Matrix& free = entries[part].covariance;
+    for (std::size_t i = 0; i < free.rows; ++i) {
+      for (std::size_t j = 0; j < free.rows && system[part].covariance(i, i) == 0; ++j)
+        free(i, j) = free(j, i) = 0;
+    }
+  }
+}
+
+std::size_t count_parameters(const System& system, const System& free) {
+  const std::size_t states = system.states();
+  const std::size_t outputs = system.outputs();
+  const std::size_t matrices =
+      count_free(free.matrix(next_state)) + count_free(free.matrix(observed));
+  const std::size_t noise = count_free_triangle(free[next_state].covariance);
+  std::size_t dynamics = matrices + noise + count_free_triangle(free[observed].covariance);
+  std::size_t others = 0;
+  for (const Part part : parts)
+    others += count_free(free[part].weights) + count_free_triangle(free[part].covariance);
+  others -= dynamics;
+  if (matrices == states * (states + outputs) && noise == states * (states + 1) / 2)
+    dynamics -= states * states;
+  // Data cannot tell more than the parameters of the system's innovations form.
+  return others + std::min(dynamics, 2 * states * outputs + outputs * (outputs + 1) / 2);
+}
+
 const Covariates& inputs_of(const Sequences& data, Part part) {
   return part == next_state ? data.covariates() : data.regressors();
 }
@@ -177,16 +204,11 @@ LinearProblem::LinearProblem(const LinearDynamicalSystem& model, const Sequences
       centres_(no_centres(model.kalman().system)),
       spreads_(spreads_of(data)) {
   const System& system = model.kalman().system;
-  for (const Part part : parts) {
-    Matrix& free = free_[part].covariance;
-    if (part == first_state) open_ = free;
-    // From fewer first states than that, their covariance would shrink for ever.
-    const bool untold = part == first_state && data.size() <= system.states();
-    for (std::size_t i = 0; i < free.rows; ++i) {
-      for (std::size_t j = 0; j < free.rows && (untold || system[part].covariance(i, i) == 0); ++j)
-        free(i, j) = free(j, i) = 0;
-    }
-  }
+  open_ = free_[first_state].covariance;
+  hold_zero_variances(system, free_);
+  // From fewer first states than that, their covariance would shrink for ever.
+  if (data.size() <= system.states()) std::ranges::fill(free_[first_state].covariance.values, 0);
+  parameter_count_ = count_parameters(system, {free_});
   for (const ColumnSpread& spread : spreads_) {
     const double size = spread.change_variance + 1e-10 * spread.variance;
     floors_.push_back(floor_share * (size > 0 ? size : 1) + std::pow(4 * epsilon * spread.mean, 2));
@@ -199,24 +221,6 @@ LinearProblem::LinearProblem(const LinearDynamicalSystem& model, const Sequences
         value_count_ += data.weights()[data.sequence_of(index / data.columns())];
     });
   }
-  count_parameters(system);
-}
-
-void LinearProblem::count_parameters(const System& system) {
-  const std::size_t states = system.states();
-  const std::size_t outputs = system.outputs();
-  const System free = {free_};
-  const std::size_t matrices =
-      count_free(free.matrix(next_state)) + count_free(free.matrix(observed));
-  const std::size_t noise = count_free_triangle(free[next_state].covariance);
-  std::size_t dynamics = matrices + noise + count_free_triangle(free[observed].covariance);
-  for (const Part part : parts)
-    parameter_count_ += count_free(free[part].weights) + count_free_triangle(free[part].covariance);
-  parameter_count_ -= dynamics;
-  if (matrices == states * (states + outputs) && noise == states * (states + 1) / 2)
-    dynamics -= states * states;
-  // Data cannot tell more than the parameters of the system's innovations form.
-  parameter_count_ += std::min(dynamics, 2 * states * outputs + outputs * (outputs + 1) / 2);
 }
 
 void LinearProblem::centre_on(const System& system, const Control& control) {
@@ -410,3 +414,9 @@ std::optional<System> LinearProblem::rebuild(const System& like,
 }
 
 }  // namespace markovkit::detail
+
+std::size_t markovkit::LinearDynamicalSystem::parameter_count() const {
+  detail::Equations free = detail::free_entries(*this);
+  detail::hold_zero_variances(kalman().system, free);
+  return detail::count_parameters(kalman().system, {free});
+}

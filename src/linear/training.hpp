@@ -58,7 +58,6 @@ class LinearProblem {
   Matrix uncentred(Part part, Matrix change) const;
 
  private:
-  void count_parameters(const System& system);
   void check_inputs(const System& system, Part part) const;
   void raise_to_floors(Matrix& covariance) const;
 

@@ -6,9 +6,11 @@
 #include "core/probabilities.hpp"
 #include "core/transform.hpp"
 #include "hmm/independent_rows.hpp"
+#include "hmm/inference.hpp"
 #include "hmm/standard_errors.hpp"
 #include "hmm/training.hpp"
 #include "judge/checks.hpp"
+#include "judge/forecast.hpp"
 #include "judge/residuals.hpp"
 #include "mixture/terms.hpp"
 
@@ -115,20 +117,35 @@ Path Mixture::viterbi(const Sequences& data, const Control& control) const {
 
 Draw Mixture::sample(std::size_t length, std::optional<std::uint64_t> seed,
                      const Control& control) const {
-  return to_hmm().sample(length, seed, control);
+  return sample(Inputs{}, length, seed, control);
 }
 
 Draw Mixture::sample(const Inputs& inputs, std::size_t length, std::optional<std::uint64_t> seed,
                      const Control& control) const {
-  return to_hmm().sample(inputs, length, seed, control);
+  return detail::sample(parts_, inputs, length, seed, Rows::independent, control);
 }
 
 Forecast Mixture::forecast(const Sequences& data, std::size_t steps, const Control& control) const {
-  return to_hmm().forecast(data, steps, control);
+  return forecast(data, {.steps = steps, .control = control});
 }
 
 Forecast Mixture::forecast(const Sequences& data, const ForecastOptions& options) const {
-  return to_hmm().forecast(data, options);
+  log_likelihood(data, options.control);  // Refuses data that do not suit the emission.
+  return detail::forecast_rows(parts_, data.size(), options);
+}
+
+Array<double> Mixture::impute(const Sequences& data, const Control& control) const {
+  return detail::expect_gaps(parts_, data, responsibilities(data, control), control);
+}
+
+Array<double> Mixture::sample_missing(const Sequences& data, std::optional<std::uint64_t> seed,
+                                      const Control& control) const {
+  const detail::IndexSampler shares(responsibilities(data, control));
+  Random random(detail::seed_or_fresh(seed));
+  std::vector<std::int32_t> drawn(data.rows());
+  for (std::size_t row = 0; row < drawn.size(); ++row)
+    drawn[row] = static_cast<std::int32_t>(shares.draw(row, random));
+  return detail::draw_gaps(parts_, data, drawn, random, control);
 }
 
 Residuals Mixture::residuals(const Sequences& data, const ResidualOptions& options) const {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/choices.hpp"
 #include "core/fail.hpp"
 #include "io/json_text.hpp"
 #include "io/table.hpp"
@@ -252,6 +253,10 @@ std::vector<std::string> write_states(const Model& model, const HMM& chain, cons
 }
 
 }  // namespace
+
+DecodeMethod parse_decode_method(std::string_view name) {
+  return detail::Choices<DecodeMethod, 3>{"method", {"viterbi", "smooth", "filter"}}.parse(name);
+}
 
 std::vector<std::string> write_decoding(const HMM& model, const Dataset& data,
                                         const DecodeOptions& options, OutputFile& out) {

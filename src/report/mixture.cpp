@@ -96,7 +96,8 @@ std::vector<std::string> write_decoding(const Mixture& model, const Dataset& dat
 }
 
 void write_sample(const Mixture& model, const SampleOptions& options, OutputFile& out) {
-  write_sample(model.to_hmm(), options, out);
+  write_draw(data_layout(model),
+             model.sample(options.inputs, options.length, options.seed, options.control), out);
 }
 
 }  // namespace markovkit

@@ -1,5 +1,5 @@
-// What every emission must do, under every structure of transitions. A new family joins by a row in
-// other_kinds().
+// What every emission must do, under every structure of transitions. A new family joins through
+// other_families.cpp.
 
 #include <gtest/gtest.h>
 
@@ -32,18 +32,6 @@ std::string distribution_of(const mk::HMM& model, const std::string& name) {
 double value_of(const mk::HMM& model, const std::string& name) {
   const auto names = model.parameter_names();
   return model.parameter_values().at(std::ranges::find(names, name) - names.begin());
-}
-
-testing::AssertionResult close(std::span<const double> expected, std::span<const double> actual,
-                               double tolerance) {
-  if (expected.size() != actual.size()) return testing::AssertionFailure() << "the sizes differ";
-  for (std::size_t k = 0; k < expected.size(); ++k) {
-    if (std::abs(expected[k] - actual[k]) <= tolerance * std::max(1.0, std::abs(expected[k])))
-      continue;
-    return testing::AssertionFailure() << "entry " << k << ": expected " << expected[k]
-                                       << ", off by " << actual[k] - expected[k];
-  }
-  return testing::AssertionSuccess();
 }
 
 class Conformance : public testing::TestWithParam<Kind> {

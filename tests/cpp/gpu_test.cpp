@@ -20,18 +20,6 @@ class Gpu : public testing::Test {
   }
 };
 
-testing::AssertionResult close(std::span<const double> expected, std::span<const double> actual,
-                               double tolerance = 1e-10) {
-  if (expected.size() != actual.size()) return testing::AssertionFailure() << "the sizes differ";
-  for (std::size_t k = 0; k < expected.size(); ++k) {
-    if (std::abs(expected[k] - actual[k]) <= tolerance * std::max(1.0, std::abs(expected[k])))
-      continue;
-    return testing::AssertionFailure()
-           << "entry " << k << " is " << expected[k] << ", off by " << actual[k] - expected[k];
-  }
-  return testing::AssertionSuccess();
-}
-
 void expect_as_on_cpu(const mk::HMM& model, const mk::Sequences& data, const mk::Control& control) {
   EXPECT_TRUE(close(model.log_likelihoods(data), model.log_likelihoods(data, control)));
   EXPECT_TRUE(close(model.filter(data), model.filter(data, control)));

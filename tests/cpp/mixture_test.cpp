@@ -10,9 +10,7 @@
 namespace markovkit {
 namespace {
 
-using ::testing::DoubleNear;
 using ::testing::HasSubstr;
-using ::testing::Pointwise;
 using ::testing::ThrowsMessage;
 
 TEST(Mixture, AgreesWithTheHMMOnSequencesOfOneRow) {
@@ -26,10 +24,8 @@ TEST(Mixture, AgreesWithTheHMMOnSequencesOfOneRow) {
       const double expected = source.log_likelihood(data);
       EXPECT_NEAR(model.log_likelihood(data), expected, 1e-11 * std::abs(expected));
       EXPECT_EQ(model.assign(data), source.viterbi(data).states);
-      const Array<double> shares = model.responsibilities(data);
-      const Array<double> smoothed = source.smooth(data);
-      EXPECT_THAT(std::vector(shares.begin(), shares.end()),
-                  Pointwise(DoubleNear(1e-11), std::vector(smoothed.begin(), smoothed.end())));
+      EXPECT_TRUE(close(source.smooth(data), model.responsibilities(data), 1e-11));
+      EXPECT_TRUE(close(source.impute(data), model.impute(data)));
       const TrainOptions once = {.method = Method::baum_welch, .max_iterations = 1};
       EXPECT_NEAR(model.fit(data, once).log_likelihood, source.fit(data, once).log_likelihood,
                   1e-9 * std::abs(expected));

@@ -18,6 +18,18 @@ void on_every_target(const std::function<void()>& test) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+testing::AssertionResult close(std::span<const double> expected, std::span<const double> actual,
+                               double tolerance) {
+  if (expected.size() != actual.size()) return testing::AssertionFailure() << "the sizes differ";
+  for (std::size_t k = 0; k < expected.size(); ++k) {
+    if (std::abs(expected[k] - actual[k]) <= tolerance * std::max(1.0, std::abs(expected[k])))
+      continue;
+    return testing::AssertionFailure() << "entry " << k << ": expected " << expected[k]
+                                       << ", off by " << actual[k] - expected[k];
+  }
+  return testing::AssertionSuccess();
+}
+
 std::vector<Kind> all_kinds() {
   using enum mk::Family;
   using enum mk::Covariance;

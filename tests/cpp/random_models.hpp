@@ -13,6 +13,10 @@ namespace mk = markovkit;
 /// they remember their layouts.
 void on_every_target(const std::function<void()>& test);
 
+/// Whether each entry is within the tolerance, which is relative above one.
+testing::AssertionResult close(std::span<const double> expected, std::span<const double> actual,
+                               double tolerance = 1e-10);
+
 enum class Structure { dense, sticky, zeros, tiny, left_to_right, blocks, cycle, banded, sparse };
 inline constexpr int structure_count = 9;
 

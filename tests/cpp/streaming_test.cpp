@@ -9,12 +9,6 @@ namespace {
 
 constexpr std::size_t length = 300;
 
-void expect_near(std::span<const double> found, std::span<const double> expected) {
-  ASSERT_EQ(found.size(), expected.size());
-  for (std::size_t at = 0; at < found.size(); ++at)
-    ASSERT_NEAR(found[at], expected[at], 1e-9) << at;
-}
-
 /// Runs `test` on models of every structure and kind, with data that they find possible but
 /// unlikely.
 void on_hostile_models(const std::function<void(const mk::HMM&, const mk::Sequences&)>& test) {
@@ -44,7 +38,7 @@ TEST(Streaming, SingleRowsGiveTheBatchFilter) {
       for (std::size_t step = 0; step < length; ++step) {
         for (std::size_t column = 0; column < row.size(); ++column)
           row[column] = data.at(step, column);
-        expect_near(filter.update_row(row), expected.row(step));
+        ASSERT_TRUE(close(expected.row(step), filter.update_row(row), 1e-9));
       }
       const double score = model.log_likelihood(data);
       EXPECT_NEAR(filter.log_likelihood(), score, 1e-10 * std::max(1.0, std::abs(score)));
@@ -56,7 +50,7 @@ TEST(Streaming, SmoothingAndDecodingMatchTheEngine) {
   on_hostile_models([](const mk::HMM& model, const mk::Sequences& data) {
     mk::FixedLagSmoother smoother(model, length);
     EXPECT_TRUE(smoother.update(data).empty());
-    expect_near(smoother.finish(), model.smooth(data));
+    EXPECT_TRUE(close(model.smooth(data), smoother.finish(), 1e-9));
 
     mk::StreamingViterbi decoder(model);
     const mk::Array<std::int32_t> settled = decoder.update(data);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "hmm/replicas.hpp"
 #include "random_models.hpp"
 
 namespace {
@@ -330,6 +331,19 @@ TEST_F(Varying, GradientMatchesFiniteDifferences) {
   }
 }
 
+TEST_F(Varying, ReplicatesOfALaterPartTakeItsOwnMatrices) {
+  auto matrices = mk::Array<double>::filled({6, 2, 2}, 0);
+  for (std::size_t step = 0; step < 6; ++step)
+    matrices.row(step)[step / 3] = matrices.row(step)[2 + step / 3] = 1;
+  const mk::HMM model({0, 1}, mk::Transitions::per_step(matrices),
+                      mk::Categorical({{1, 0}, {0, 1}}));
+  const auto data = mk::Sequences(std::vector<double>{1, 1, 1}).with_inputs({.first_step = 3});
+  for (const mk::HMM& own : {model, model.with_end({0, 0.5})}) {
+    mk::Random random(1);
+    EXPECT_EQ(mk::detail::Replicas(own, data).draw(random).data.at(2), 1);
+  }
+}
+
 TEST_F(Varying, PermutingStatesKeepsTheLikelihood) {
   const std::vector<std::size_t> order = {2, 0, 3, 1};
   for (const Recipe& recipe : {logit_recipe(4, 2, 1, true), per_step_recipe(4, 50, true)}) {
@@ -349,7 +363,7 @@ TEST_F(Varying, FitFindsAtLeastTheLikelihoodOfTheTruth) {
   const auto fit = mk::fit_hmm(data, {.states = 3});
   EXPECT_TRUE(fit.converged);
   EXPECT_EQ(fit.parameter_count, 6 + 18 + 2);
-  // Twice the gain is chi-squared on about 24 degrees of freedom.
+  // Twice the gain is chi-squared on up to 26 degrees of freedom.
   EXPECT_NEAR(2 * (fit.log_likelihood - truth.log_likelihood(data)), 26, 24);
 }
 

@@ -1,6 +1,7 @@
 """Models for the tests, and answers for them found by listing every path."""
 
 import itertools
+import warnings
 
 import numpy as np
 from scipy import special, stats
@@ -40,6 +41,17 @@ def letters(symbols="abc"):
 def blocks():
     """Runs of twenty values around 0 and around 10, five times over."""
     return np.tile(np.concatenate([np.tile([-1.0, 1.0], 10), np.tile([9.0, 11.0], 10)]), 5)
+
+
+def noise(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+def quietly(function, *arguments, **options):
+    """Calls a function whose FitWarnings are beside the point."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", mk.FitWarning)
+        return function(*arguments, **options)
 
 
 def _spread(rng, form, groups, columns):

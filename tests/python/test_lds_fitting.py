@@ -36,7 +36,7 @@ def test_the_niles_local_level(published, method):
     flow = published("nile/nile.csv")["flow"]
     fit = mk.fit_lds(flow, structure="local-level", method=method)
     assert fit.converged
-    assert fit.parameter_count == 2
+    assert fit.model.parameter_count == fit.parameter_count == 2
     assert_allclose(variances(fit), [1469.1, 15099], 1e-3)
     if method != "em":
         assert_allclose(variances(fit), [1469.1, 15099], 6e-5)
@@ -181,7 +181,7 @@ def test_a_general_model_is_recovered_in_the_basis_of_its_first_columns():
     assert fit.converged
     assert fit.log_likelihood == pytest.approx(fit.model.log_likelihood(rows))
     assert fit.log_likelihood > CYCLE.log_likelihood(rows)
-    assert fit.parameter_count == 4 + 2 + 3 + 3 + 3
+    assert fit.model.parameter_count == fit.parameter_count == 4 + 2 + 3 + 3 + 3
     basis = CYCLE.observation[:2]
     back = np.linalg.inv(basis)
     truth = LDS(

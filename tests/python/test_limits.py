@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import markovkit as mk
-from specimens import TRANSITIONS, blocks, levels
+from specimens import TRANSITIONS, blocks, levels, noise
 
 ROOT = Path(__file__).parents[2]
 LIMITS = {
@@ -40,10 +40,6 @@ def _capped_memory_in_an_empty_folder(tmp_path, monkeypatch):
     resource.setrlimit(resource.RLIMIT_AS, before)
 
 
-def noise(*shape):
-    return np.random.default_rng(0).normal(size=shape)
-
-
 def ring(states):
     return mk.Edges((k, (k + step) % states, 0.5) for k in range(states) for step in (0, 1))
 
@@ -59,14 +55,14 @@ def absorbing(states):
     return mk.MarkovChain(mk.Edges(moves))
 
 
-def many_parameters(count):
+def custom(parameters=1, columns=1):
     class Wide(mk.CustomEmission):
         domains = {"values": "real"}  # noqa: RUF012
 
         def log_densities(self, rows):
             return np.zeros((len(rows), 1))
 
-    return mk.HMM([1], [[1]], Wide(values=np.zeros((1, count))))
+    return mk.HMM([1], [[1]], Wide(columns=columns, values=np.zeros((1, parameters))))
 
 
 def tie_across_rows(states):
@@ -131,7 +127,8 @@ DIRECT = {
         lambda n: ring_hmm(n, "stationary").gradient([1, 2]),
     ],
     "components": [lambda n: mk.fit_mixture(noise(n), n)],
-    "custom_parameters": [many_parameters],
+    "custom_columns": [lambda n: custom(columns=n)],
+    "custom_parameters": [custom],
     "best_paths": [lambda n: levels().best_paths(X, n)],
     "online_block": [lambda n: mk.OnlineEM(levels(), block=n)],
     "arima_order": [lambda n: mk.fit_arima(X, (n, 0, 0)), lambda n: mk.ARIMA(ma=np.zeros(n))],

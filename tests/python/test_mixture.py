@@ -1,6 +1,5 @@
 import json
 import pickle
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,10 @@ from scipy import optimize, special, stats
 from sklearn.mixture import GaussianMixture
 
 import markovkit as mk
+from specimens import blocks, quietly
 
 # Two clusters whose maximum is known: equal weights, means 0 and 10, and variances 1.
-B = np.tile(np.r_[np.tile([-1.0, 1], 10), np.tile([9.0, 11], 10)], 5)
+B = blocks()
 B_MAXIMUM = 200 * (np.log(0.5) + stats.norm.logpdf(1))
 PAIR = mk.Mixture([0.3, 0.7], mk.Gaussian(means=[0, 3], variances=[1, 2]))
 
@@ -25,9 +25,7 @@ def joint_logs(x, weights, means, variances):
 
 
 def warned_fit(match, *arguments, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", mk.FitWarning)
-        fit = mk.fit_mixture(*arguments, **options)
+    fit = quietly(mk.fit_mixture, *arguments, **options)
     assert match in " ".join(fit.warnings)
     return fit
 
@@ -201,9 +199,7 @@ def test_neither_seed_units_nor_offset_change_the_fit(scale, offset):
 
 @pytest.mark.parametrize("x", [np.full(20, 5.0), np.r_[np.zeros(30), B[:40]]])
 def test_a_collapse_is_flagged_or_avoided(x):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", mk.FitWarning)
-        fit = mk.fit_mixture(x, 3)
+    fit = quietly(mk.fit_mixture, x, 3)
     assert np.isfinite(fit.log_likelihood)
     assert fit.degenerate == (fit.model.emission.variances.min() < 1e-4)
     assert not (fit.degenerate and fit.converged)
@@ -238,6 +234,26 @@ def test_missing_values_are_marginalised():
     plane = mk.Mixture([0.3, 0.7], mk.Gaussian([[0, 1], [3, 2]], covariances=covariances))
     rows = np.array([[1, np.nan], [np.nan, np.nan]])
     assert_allclose(plane.responsibilities(rows), [PAIR.responsibilities([1])[0], [0.3, 0.7]])
+
+
+def test_a_gap_is_imputed_from_the_rest_of_its_row():
+    covariances = [[[1, 0.5], [0.5, 1]], [[2, -1], [-1, 4]]]
+    plane = mk.Mixture([0.3, 0.7], mk.Gaussian([[0, 1], [3, 2]], covariances=covariances))
+    shares = special.softmax(np.log([0.3, 0.7]) + stats.norm.logpdf(1, [0, 3], [1, 2**0.5]))
+    expected = [[1, shares @ [1 + 0.5, 2 + 1]], [2.1, 1.7]]
+    rows = np.array([[1, np.nan], [np.nan, np.nan]])
+    assert_allclose(plane.impute(rows), expected)
+    drawn = plane.sample_missing(np.tile(rows, (4000, 1)), seed=0)
+    assert_allclose(drawn.reshape(-1, 2, 2).mean(axis=0), expected, atol=0.1)
+
+
+def test_more_components_than_a_matrix_could_hold_are_sampled_and_forecast():
+    count = 90_000
+    model = mk.Mixture(np.full(count, 1 / count), mk.Poisson(1 + np.arange(count) % 3))
+    assert model.sample(4000, seed=0).observations.mean() == pytest.approx(2, abs=0.1)
+    ahead = model.forecast([1], 2, paths=2000, seed=0)
+    assert_allclose([ahead.mean, ahead.variance], [[2, 2], [2 + 2 / 3] * 2])
+    assert_allclose(ahead.paths.mean(axis=0), 2, atol=0.15)
 
 
 def test_selection_finds_the_number_of_components():

@@ -2,10 +2,8 @@
 
 import functools
 import json
-import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -63,10 +61,8 @@ def test_both_kinds_come_close_to_the_true_hmm(family):
     assert scores["true"] - min(scores["lstm"], scores["transformer"]) < 0.03
 
 
-def test_both_kinds_beat_a_chain_of_order_2_on_english():
-    if "MARKOVKIT_DATA" not in os.environ:
-        pytest.skip("MARKOVKIT_DATA does not name the folder of public data sets")
-    book = (Path(os.environ["MARKOVKIT_DATA"]) / "language/pride_and_prejudice.txt").read_text()
+def test_both_kinds_beat_a_chain_of_order_2_on_english(public_data):
+    book = (public_data / "language/pride_and_prejudice.txt").read_text()
     text, symbols = book[:110_000], sorted(set(book))
     models = {"chain": mk.fit_chain(text[:100_000], 2, smoothing="kneser-ney", symbols=symbols)}
     for name in "lstm", "transformer":
@@ -261,7 +257,7 @@ def test_a_damaged_file_is_refused(key, change, message):
         (lambda: mt.fit_transformer("ab" * 20, width=10), "a multiple of 4 heads"),
         (lambda: small(*CASES[2]).log_likelihood("abz"), 'step 2: unknown symbol "z"'),
         (lambda: small(*CASES[3]).log_likelihood([1.0, 2.0]), "1 columns, but the model has 2"),
-        (lambda: small(*CASES[0]).forecast([1.0], 10**9), "a forecast holds up to"),
+        (lambda: small(*CASES[0]).forecast([1.0], 10**9), "steps is 1000000000, and the limit"),
         (
             lambda: mk.compare([small(*CASES[0]), small(*CASES[1])], [1, 2, 3], start=1),
             '"lstm" gives densities, but "gru" gives probabilities',

@@ -73,7 +73,7 @@ class CustomEmission : public Emission, public std::enable_shared_from_this<Cust
  public:
   /// Each array's first axis runs over the states, and a state's density depends on its own entries
   /// only, of which there are at most 64. Their domain is real, positive, non-negative or
-  /// probability. `states` is needed only if there are no arrays.
+  /// probability. There are at most 65,536 columns. `states` is needed only without arrays.
   CustomEmission(std::string name, std::vector<ArraySpec> arrays, Parameters parameters,
                  std::size_t columns = 1, std::size_t states = 0);
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from markovkit import _core
 from markovkit._errors import InputError
 from markovkit._results import Floats
 from markovkit.torch._emissions import Emission
@@ -167,11 +168,7 @@ class Predictor:
         """Raises InputError if so much would not fit."""
         emission, draws = self.emission, _DRAWS if steps > 1 else 1
         row = emission.outputs * (1 if emission.symbols else draws * emission.columns)
-        if (size := sequences * steps * (row + paths * emission.columns)) > MOST_NUMBERS:
-            raise InputError(
-                f"a forecast holds up to {MOST_NUMBERS} numbers, and this one has {size}; "
-                "ask for fewer steps, paths or sequences"
-            )
+        _core.check_forecast_size(steps, paths, sequences, row, emission.columns)
 
     def look_ahead(self, standing: Standing, steps: int) -> list[Any]:
         """The distribution of each of the next rows of one sequence, as `Emission.law` takes it."""
