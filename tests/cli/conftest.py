@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-DATA = Path(os.environ.get("MARKOVKIT_DATA", "")).resolve()
 
 
 class Program:
@@ -65,10 +64,3 @@ def model(put):
         return put(name, json.dumps(heading | defaults | members))
 
     return write
-
-
-@pytest.fixture
-def public_data():
-    if "MARKOVKIT_DATA" not in os.environ:
-        pytest.skip("MARKOVKIT_DATA does not name the folder of public data sets")
-    return DATA

@@ -92,9 +92,8 @@ def test_gamblers_ruin_and_a_hidden_chain_are_analysed(program, chain, model):
 
 def test_a_symbol_stays_text_in_a_spreadsheet(program, chain):
     model = chain(symbols=["=1+1", "b"], transitions=[[0, 1], [1, 0]])
-    assert not any(
-        line.startswith("=") for line in program.run("analyze", model, "--moves").stdout.split()
-    )
+    moves = program.run("analyze", model, "--moves").stdout.split()
+    assert moves[1:] == ["'=1+1,b,1", "b,'=1+1,1"]
 
 
 def test_bad_input_names_its_cause(program, put, chain):

@@ -92,7 +92,8 @@ def test_a_file_that_cannot_be_used_is_named(program, model, put):
     assert "truncated" in program.error("show", put("cut.json", model().read_text()[:90]))
     assert "not a model file" in program.error("score", data, model())
     assert "no/out: cannot write" in program.error("score", model(), data, "-o", "no/out")
-    assert "2" in program.error("score", model(), put("e", "a,b\n1,2\n"), "--columns", "a,b")
+    wide = (put("e", "a,b\n1,2\n"), "--columns", "a,b")
+    assert "2 columns, but the model has 1" in program.error("score", model(), *wide)
 
 
 def test_an_output_that_is_an_input_is_refused(program, model, put):

@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -16,11 +13,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def published():
+def published(public_data):
     """Reads a CSV file of the public data sets."""
     import pandas as pd
 
-    folder = os.environ.get("MARKOVKIT_DATA")
-    if not folder:
-        pytest.skip("MARKOVKIT_DATA does not name the folder of public data sets")
-    return lambda name: pd.read_csv(Path(folder) / name)
+    return lambda name: pd.read_csv(public_data / name)

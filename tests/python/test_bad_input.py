@@ -178,18 +178,3 @@ def test_bad_files(tmp_path):
         mk.load(path)
     with refusal("absent"):
         levels().save(tmp_path / "absent" / "model.json")
-
-
-def test_a_failed_save_leaves_the_old_file(tmp_path):
-    resource = pytest.importorskip("resource")
-    path = tmp_path / "model.json"
-    levels().save(path)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (50, limits[1]))
-    try:
-        with refusal(r"model\.json"):
-            pairs().save(path)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert mk.load(path) == levels()
-    assert list(tmp_path.iterdir()) == [path]

@@ -1,10 +1,8 @@
 """Markov chains on public data: published counts, and an independent Kneser-Ney model."""
 
 import gzip
-import os
 from collections import Counter, defaultdict
 from math import exp, fsum, log
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,13 +39,8 @@ def test_the_geyser_needs_order_two(published):
         assert mk.select_chain(long, criterion=criterion).best.model.order == 2
 
 
-def sentences(part):
-    folder = os.environ.get("MARKOVKIT_DATA")
-    if not folder:
-        pytest.skip("MARKOVKIT_DATA does not name the folder of public data sets")
-    with gzip.open(
-        Path(folder, f"language/en_ewt-ud-{part}.conllu.gz"), "rt", encoding="utf-8"
-    ) as file:
+def sentences(folder, part):
+    with gzip.open(folder / f"language/en_ewt-ud-{part}.conllu.gz", "rt", encoding="utf-8") as file:
         blocks = file.read().strip().split("\n\n")
     rows = ([line.split("\t") for line in block.split("\n")] for block in blocks)
     return [[row[1] for row in block if row[0].isdigit()] for block in rows]
@@ -90,8 +83,8 @@ class KneserNey:
 
 
 @pytest.mark.parametrize("smoothing", ["kneser-ney", "modified-kneser-ney"])
-def test_word_trigrams_agree_with_an_independent_kneser_ney(smoothing):
-    train, test = sentences("train"), sentences("test")
+def test_word_trigrams_agree_with_an_independent_kneser_ney(public_data, smoothing):
+    train, test = sentences(public_data, "train"), sentences(public_data, "test")
     options = {"smoothing": smoothing, "boundaries": True, "unknown": "<unk>"}
     chain = mk.fit_chain(mk.Sequences(train), order=2, **options).model
     expected = KneserNey(train, smoothing.startswith("modified")).perplexity(test)

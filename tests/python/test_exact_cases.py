@@ -53,7 +53,7 @@ def test_ties_go_to_the_lowest_state():
 def test_a_spike_spoils_no_other_posterior():
     model, data = named("outlier_1e8")
     expected = [0.9586541611753345, 0.5087756954172793, 0, 0.5188759234646599, 0.9788906895131222]
-    assert model.smooth(data)[:, 0] == pytest.approx(expected, abs=1e-10)
+    assert model.smooth(data)[:, 0] == pytest.approx(expected, abs=1e-12)
 
 
 def test_states_chosen_step_by_step_say_when_they_are_no_path():

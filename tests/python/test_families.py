@@ -1,16 +1,16 @@
 """Fitting each family: maxima, standard errors, and the faults that ordinary data bring out."""
 
 import pickle
-import warnings
 
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 import markovkit as mk
+from specimens import blocks, quietly
 
 STICKY = [[0.95, 0.05], [0.05, 0.95]]
-B = np.tile(np.r_[np.tile([-1.0, 1], 10), np.tile([9.0, 11], 10)], 5)
+B = blocks()
 B_PATH = np.tile(np.repeat([0, 1], 20), 5)
 # Each takes B into the family's range.
 SPREAD_FAMILIES = {
@@ -42,12 +42,6 @@ EXAMPLES = [
 ]
 each_example = pytest.mark.parametrize("emission", EXAMPLES, ids=lambda emission: emission.family)
 each_spread_family = pytest.mark.parametrize("family", SPREAD_FAMILIES)
-
-
-def quietly(function, *arguments, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", mk.FitWarning)
-        return function(*arguments, **options)
 
 
 def options_for(emission):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import markovkit as mk
-from specimens import blocks, levels, random_model
+from specimens import blocks, levels, noise, random_model
 
 
 @contextmanager
@@ -43,10 +43,6 @@ def dense(states):
 def ring(states):
     """Its eigenvalues are too alike for any short cut."""
     return mk.MarkovChain(0.01 * np.eye(states) + 0.99 * np.roll(np.eye(states), 1, axis=1))
-
-
-def noise(*shape):
-    return np.random.default_rng(0).normal(size=shape)
 
 
 @pytest.mark.parametrize(

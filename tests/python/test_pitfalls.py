@@ -126,20 +126,6 @@ def test_a_collapse_is_flagged_and_does_not_win_the_search(data, trap, seed):
     assert fit.model.emission.variances.min() > 0.1
 
 
-def test_a_spike_costs_the_other_steps_no_digits():
-    wanted = [0.9586541611753345, 0.5087756954172793, 0, 0.5188759234646599, 0.9788906895131222]
-    assert levels().smooth([0, 1.5, 1e8, 1.5, 0])[:, 0] == pytest.approx(wanted, abs=1e-12)
-
-
-def test_an_impossible_sequence_is_named_with_its_first_impossible_step():
-    model = mk.HMM([1, 0], [[0.9, 0.1], [0, 1]], mk.Categorical(np.eye(2)))
-    assert model.log_likelihood([0, 1, 0]) == -np.inf
-    with pytest.raises(mk.InputError, match="step 2"):
-        model.viterbi([0, 1, 0])
-    with pytest.raises(mk.InputError, match="sequence 1, step 2"):
-        model.fit(mk.Sequences([[0, 0, 1], [0, 1, 0]]))
-
-
 @pytest.mark.parametrize("symbol", [4, 2, -1])
 def test_an_unknown_symbol_is_named(symbol):
     model = mk.fit_hmm([0, 1, 0, 1, 3, 3, 0, 1], 2, "categorical").model

@@ -2,7 +2,6 @@
 
 import gzip
 import math
-import os
 import pickle
 import shutil
 import subprocess
@@ -23,10 +22,8 @@ PROTEOME = "proteome/anaerococcus_provencensis.faa.gz"
 
 
 @pytest.fixture(scope="module")
-def data():
-    if "MARKOVKIT_DATA" not in os.environ:
-        pytest.skip("MARKOVKIT_DATA does not name the folder of public data sets")
-    return Path(os.environ["MARKOVKIT_DATA"]) / "protein"
+def data(public_data):
+    return public_data / "protein"
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,6 @@
 
 import pickle
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import markovkit as mk
-from specimens import blocks, letters, levels
+from specimens import blocks, letters, levels, quietly
 
 
 def select(*arguments, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", mk.FitWarning)
-        return mk.select_hmm(*arguments, **options)
+    return quietly(mk.select_hmm, *arguments, **options)
 
 
 def test_bic_picks_three_states_for_the_earthquakes(published):

@@ -14,10 +14,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import markovkit as mk
+from specimens import blocks, quietly
 
 MOVES = np.array([[0.9, 0.1], [0.2, 0.8]])
 HAMILTON = mk.SwitchingAutoregression(MOVES, means=[-1, 2], ar=[0.5, -0.2], variances=0.6)
-B = np.array(([-1.0, 1] * 10 + [9.0, 11] * 10) * 5)
+B = blocks()
 
 
 class Case:
@@ -260,9 +261,7 @@ def test_a_series_that_regimes_explain_exactly_is_never_a_sound_fit():
     exact = mk.SwitchingAutoregression(MOVES, means=[0, 10], ar=[-0.9], variances=0.1)
     with pytest.warns(mk.FitWarning, match="collapsed"):
         assert exact.fit(B).stop_reason == "degenerate"
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", mk.FitWarning)
-        fit = mk.fit_switching(B, switching="mean")
+    fit = quietly(mk.fit_switching, B, switching="mean")
     assert fit.degenerate or fit.model.variances[0] > 1e-3
 
 
