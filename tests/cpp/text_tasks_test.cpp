@@ -2,10 +2,12 @@
 
 #include "io/fasta_records.hpp"
 #include "markovkit/markovkit.hpp"
+#include "random_models.hpp"
 #include "scratch_folder.hpp"
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace markovkit {
 namespace {
@@ -48,6 +50,26 @@ TEST_F(TextTasks, ADNAModelSumsOverAmbiguousLettersAndFindsItsIntervals) {
     EXPECT_NEAR(static_cast<double>(found.start), 20, 2);
     EXPECT_NEAR(static_cast<double>(found.end), 40, 2);
   }
+}
+
+TEST(Bridges, SumOverTheBasesOnEveryInstructionSet) {
+  auto bases = Array<double>::uninitialized({2, 64, 4});
+  for (std::size_t k = 0; k < bases.size(); ++k)
+    bases[k] = 0.25 + (k % 2 == 0 ? 0.2 : -0.2) * std::sin(static_cast<double>(k / 2 % 97));
+  on_every_target([&] {
+    const DNAModel model({0.3, 0.7}, Array<double>{{0.9, 0.1}, {0.2, 0.8}}, bases);
+    std::vector<std::string> spellings = {"A"};
+    for (const std::string_view choices : {"ACGT", "ACGT", "ACGT", "AG", "CGT", "T"}) {
+      for (const std::string& shorter : std::exchange(spellings, {})) {
+        for (const char base : choices) spellings.push_back(shorter + base);
+      }
+    }
+    const std::vector<std::string_view> texts(spellings.begin(), spellings.end());
+    double sum = 0;
+    for (const double log : model.log_likelihoods(Sequences::from_text(texts)))
+      sum += std::exp(log);
+    EXPECT_NEAR(model.log_likelihood(Sequences::from_text("ANNNRBT")), std::log(sum), 1e-12);
+  });
 }
 
 TEST_F(TextTasks, FastaComesInBatchesOfWholeRecords) {

@@ -98,6 +98,7 @@ def blurred(model, length, seed, rate):
         (2, 0, 0.1, False),
         (3, 2, 0.05, True),
         (5, 1, 0.02, False),
+        (7, 1, 0.02, False),
         (9, 1, 0.01, False),
     ],
 )

@@ -51,29 +51,27 @@ struct Rival {
   }
 };
 
-/// For each last state of a bridge, the suffixes that may yet be part of a best path.
+/// The suffixes that may yet be part of a best path.
 class Contest {
  public:
   Contest(const Parts& parts, const Batch& batch, std::size_t record, std::size_t contexts,
-          Workers& workers)
+          std::span<const Wide> leaving, Workers& workers)
       : parts_(parts),
         batch_(batch),
         record_(record),
         workers_(workers),
-        earlier_(parts, batch.record(record)),
-        by_last_(parts.states()) {
-    for (std::size_t last = 0; last < by_last_.size(); ++last)
-      by_last_[last].push_back({last, Weights::all(1, contexts)});
+        earlier_(parts, batch.record(record)) {
+    suffixes_.reserve(leaving.size());
+    for (std::size_t last = 0; last < leaving.size(); ++last)
+      suffixes_.push_back({last, Weights::all(leaving[last], contexts)});
   }
 
   /// Returns whether all the weights are then flat.
   bool emit(Step& step) {
     bool flat = true;
-    for (std::vector<Suffix>& suffixes : by_last_) {
-      for (Suffix& suffix : suffixes) {
-        step.backward(suffix.state, suffix.weights);
-        flat = flat && suffix.weights.flat();
-      }
+    for (Suffix& suffix : suffixes_) {
+      step.backward(suffix.state, suffix.weights);
+      flat = flat && suffix.weights.flat();
     }
     return flat;
   }
@@ -81,38 +79,31 @@ class Contest {
   /// Puts a state before the suffixes, which begin at `position`.
   void lengthen(std::size_t position) {
     held_ = 0;
-    for (std::vector<Suffix>& suffixes : by_last_) {
-      std::size_t count = 0;
-      for (std::size_t state = 0; state < parts_.states(); ++state) {
-        choose_rivals(suffixes, state, position);
-        longer_.resize(std::max(longer_.size(), count + rivals_.size()));
-        for (const Rival& rival : rivals_) extend(*rival.rest, state, position, longer_[count++]);
-      }
-      longer_.resize(count);
-      suffixes.swap(longer_);
+    std::size_t count = 0;
+    for (std::size_t state = 0; state < parts_.states(); ++state) {
+      choose_rivals(state, position);
+      longer_.resize(std::max({longer_.size(), count + rivals_.size(), parts_.states()}));
+      for (const Rival& rival : rivals_) extend(*rival.rest, state, position, longer_[count++]);
     }
+    longer_.resize(count);
+    suffixes_.swap(longer_);
     if (changes_.size() > 2 * live_changes_ + 65536) drop_dead_changes();
   }
 
   /// Once the weights are flat.
   void write_winners(Bridge& bridge) const {
-    bridge.crossings.reserve(by_last_.size() * by_last_.size());
-    bridge.offsets.reserve(bridge.crossings.capacity() + 1);
-    bridge.offsets.push_back(0);
-    for (std::size_t first = 0; first < by_last_.size(); ++first) {
-      for (const std::vector<Suffix>& suffixes : by_last_) {
-        Wide best;
-        std::size_t at = no_change;
-        for (const Suffix& suffix : suffixes) {
-          if (suffix.state != first || !exceeds(suffix.weights.scale, best)) continue;
-          best = suffix.weights.scale;
-          at = suffix.first_change;
-        }
-        for (; at != no_change; at = changes_[at].next)
-          bridge.changes.push_back(changes_[at].change);
-        bridge.crossings.push_back(best);
-        bridge.offsets.push_back(bridge.changes.size());
+    bridge.crossings.resize(parts_.states());
+    bridge.offsets.resize(parts_.states() + 1);
+    for (std::size_t first = 0; first < parts_.states(); ++first) {
+      Wide& best = bridge.crossings[first];
+      std::size_t at = no_change;
+      for (const Suffix& suffix : suffixes_) {
+        if (suffix.state != first || !exceeds(suffix.weights.scale, best)) continue;
+        best = suffix.weights.scale;
+        at = suffix.first_change;
       }
+      for (; at != no_change; at = changes_[at].next) bridge.changes.push_back(changes_[at].change);
+      bridge.offsets[first + 1] = bridge.changes.size();
     }
   }
 
@@ -121,18 +112,18 @@ class Contest {
     return rest.weights.scale * parts_.moves(state, rest.state);
   }
 
-  void choose_rivals(std::span<const Suffix> suffixes, std::size_t state, std::size_t position) {
+  void choose_rivals(std::size_t state, std::size_t position) {
     rivals_.clear();
     scales_.clear();
-    for (const Suffix& rest : suffixes) scales_.push_back(scale_from(state, rest));
+    for (const Suffix& rest : suffixes_) scales_.push_back(scale_from(state, rest));
     const auto largest =
         std::ranges::max_element(scales_, [](Wide a, Wide b) { return exceeds(b, a); });
     if (largest == scales_.end() || !largest->positive()) return;
-    const Suffix* leader = &suffixes[largest - scales_.begin()];
+    const Suffix* leader = &suffixes_[largest - scales_.begin()];
     const Wide factor = Wide(1) / *largest;
     rivals_.push_back({1, leader});
-    for (std::size_t k = 0; k < suffixes.size(); ++k) {
-      const Rival rival = {(scales_[k] * factor).value(), &suffixes[k]};
+    for (std::size_t k = 0; k < suffixes_.size(); ++k) {
+      const Rival rival = {(scales_[k] * factor).value(), &suffixes_[k]};
       if (rival.rest != leader && !rivals_[0].covers(rival)) rivals_.push_back(rival);
     }
     if (rivals_.size() > 2) thin_rivals(state, position);
@@ -193,12 +184,10 @@ class Contest {
   /// Keeps the memory of a long bridge to that of the paths that are left.
   void drop_dead_changes() {
     std::vector<std::size_t> places(changes_.size(), no_change);
-    for (const std::vector<Suffix>& suffixes : by_last_) {
-      for (const Suffix& suffix : suffixes) {
-        for (std::size_t at = suffix.first_change; at != no_change && places[at] == no_change;
-             at = changes_[at].next)
-          places[at] = 0;
-      }
+    for (const Suffix& suffix : suffixes_) {
+      for (std::size_t at = suffix.first_change; at != no_change && places[at] == no_change;
+           at = changes_[at].next)
+        places[at] = 0;
     }
     const auto moved = [&](std::size_t at) { return at == no_change ? at : places[at]; };
     live_changes_ = 0;
@@ -208,9 +197,7 @@ class Contest {
       changes_[places[at]] = {changes_[at].change, moved(changes_[at].next)};
     }
     changes_.resize(live_changes_);
-    for (std::vector<Suffix>& suffixes : by_last_) {
-      for (Suffix& suffix : suffixes) suffix.first_change = moved(suffix.first_change);
-    }
+    for (Suffix& suffix : suffixes_) suffix.first_change = moved(suffix.first_change);
   }
 
   [[noreturn]] void refuse(std::size_t position) const {
@@ -226,7 +213,7 @@ class Contest {
   std::size_t record_;
   Workers& workers_;
   Step earlier_;
-  std::vector<std::vector<Suffix>> by_last_;
+  std::vector<Suffix> suffixes_;
   std::vector<Suffix> longer_;
   std::vector<Wide> scales_;
   std::vector<Rival> rivals_;
@@ -238,9 +225,18 @@ class Contest {
 
 }  // namespace
 
-Bridge Bridging::best_paths(std::size_t end) {
+void Bridge::trace(std::int32_t* path) const {
+  Change now = {begin, path[begin]};
+  for (std::size_t k = offsets[now.state], last = offsets[now.state + 1]; k < last; ++k) {
+    std::fill(path + now.position, path + changes[k].position, now.state);
+    now = changes[k];
+  }
+  std::fill(path + now.position, path + end, now.state);
+}
+
+Bridge Bridging::best_paths(std::size_t end, std::span<const Wide> leaving) {
   step_.move_to(end - 1);
-  Contest contest(parts_, batch_, record_, step_.after(), workers_);
+  Contest contest(parts_, batch_, record_, step_.after(), leaving, workers_);
   const auto emit = [&](std::size_t /*position*/) { return contest.emit(step_); };
   const auto move = [&](std::size_t position) { contest.lengthen(position); };
   Bridge bridge = {walk_back(end, emit, move), end};

@@ -12,7 +12,7 @@ namespace markovkit::detail::dna {
 
 /// Letters whose probabilities hang together through ambiguous bases. What comes after them does
 /// not depend on those bases, and they do not depend on any before them. So they act on the states
-/// as one N x N matrix.
+/// as one N x N matrix would.
 ///
 /// A bridge is found backwards from its end. It begins where the context is known, or within a run
 /// of N once the context no longer matters; the rest of such a run is simply missing.
@@ -26,12 +26,16 @@ struct Bridge {
   /// Within the record.
   std::size_t begin = 0;
   std::size_t end = 0;
-  /// At iN + j: P(these letters, state j at the last | state i at the first), by all paths or by
-  /// the best.
+  /// At iN + j: P(these letters, state j at the last | state i at the first). Or, if it was found
+  /// with the weights of what follows, at i: P(these letters and those | state i at the first), by
+  /// all paths or by the best.
   std::vector<Wide> crossings = {};
-  /// For the best, the changes of state along each crossing, and where those of each begin.
+  /// For the best, the changes of state from each first one, and where those of each begin.
   std::vector<Change> changes = {};
   std::vector<std::size_t> offsets = {};
+
+  /// Continues the record's best path from its state at `begin` to `end`.
+  void trace(std::int32_t* path) const;
 };
 
 /// The work on the bridges of one record of a batch. `workers` is polled along the way.
@@ -47,16 +51,17 @@ class Bridging {
         workers_(workers),
         step_(parts, batch.record(record)) {}
 
-  /// The bridge that ends there.
-  Bridge sum_paths(std::size_t end);
+  /// The bridge that ends there, as a matrix or, given `leaving`, as a weight for each first state.
+  /// `leaving` has the probability of all later letters given the last state, on any scale.
+  Bridge sum_paths(std::size_t end, std::span<const Wide> leaving = {});
   /// Throws InputError if more paths would have to be compared than time and memory allow.
-  Bridge best_paths(std::size_t end);
+  Bridge best_paths(std::size_t end, std::span<const Wide> leaving);
   /// The same along a state per letter of the record. Its one crossing has the letters' probability
   /// alone.
   Bridge along(std::size_t end, std::span<const std::int32_t> states);
 
-  /// Each visits the letters of a bridge from `sum_paths`. `entering` has the prediction for its
-  /// first state, and `leaving` the probability of all later letters given its last, on any scale.
+  /// Each visits the letters of a bridge that is a matrix. `entering` has the prediction for its
+  /// first state.
   void filter(const Bridge& bridge, std::span<const Wide> entering, const Visit& visit);
   void smooth(const Bridge& bridge, std::span<const Wide> entering, std::span<const Wide> leaving,
               const Visit& visit);
@@ -77,6 +82,7 @@ class Bridging {
   void poll(std::size_t position) {
     if (position % 64 == 0 || step_.before() > 256) workers_.advance(0);
   }
+  void carry_back(std::size_t position, Message& message);
   void smooth_part(std::size_t begin, std::size_t end, Message& past, const Message& future,
                    const Visit& visit);
 
@@ -87,6 +93,7 @@ class Bridging {
   Step step_;
   /// Kept from one bridge to the next for their memory.
   std::vector<Message> by_last_;
+  std::vector<Message> futures_;
   Message spare_;
 };
 

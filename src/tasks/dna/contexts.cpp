@@ -16,7 +16,9 @@ void move_message(const Parts& parts, Message& message, Message& result, bool ba
   if (some == message.end()) return;
   const std::size_t contexts = some->values.size();
   result.resize(states);
+  const kernels::ContextKernels& kernel = kernels::contexts();
   std::array<Wide, max_dna_states> terms;
+  std::array<kernels::ContextKernels::Source, max_dna_states> sources;
   for (std::size_t to = 0; to < states; ++to) {
     Wide total;
     for (std::size_t from = 0; from < states; ++from) {
@@ -24,28 +26,15 @@ void move_message(const Parts& parts, Message& message, Message& result, bool ba
       total += terms[from];
     }
     result[to].scale = total;
-    std::vector<double>& sums = result[to].values;
-    sums.assign(contexts, 0);
+    std::size_t count = 0;
     for (std::size_t from = 0; from < states; ++from) {
-      if (!terms[from].positive()) continue;
-      const double share = (terms[from] / total).value();
-      const double* values = message[from].values.data();
-      for (std::size_t k = 0; k < contexts; ++k) sums[k] += share * values[k];
+      if (terms[from].positive())
+        sources[count++] = {(terms[from] / total).value(), message[from].values.data()};
     }
+    result[to].values.resize(contexts);
+    kernel.mix(std::span(sources).first(count), result[to].values);
   }
   message.swap(result);
-}
-
-template <std::size_t Branches>
-void sum_branches(const double* probabilities, std::span<const double> after,
-                  std::span<double> before) {
-  for (double* out = before.data(); out != before.data() + before.size();) {
-    for (std::size_t next = 0; next < after.size(); next += Branches) {
-      double sum = *probabilities++ * after[next];
-      for (std::size_t k = 1; k < Branches; ++k) sum += *probabilities++ * after[next + k];
-      *out++ = sum;
-    }
-  }
 }
 
 }  // namespace
@@ -92,9 +81,8 @@ const double* Step::probabilities(std::size_t state) {
 
 void Step::carry_back(std::size_t state, std::span<const double> after,
                       std::vector<double>& before) {
-  constexpr std::array sums = {sum_branches<1>, sum_branches<2>, sum_branches<3>, sum_branches<4>};
   before.resize(before_);
-  sums[branches_ - 1](probabilities(state), after, before);
+  kernels_.sum_branches(probabilities(state), branches_, after, before);
 }
 
 void Step::backward(std::size_t state, Weights& weights) {
@@ -116,12 +104,8 @@ void Step::forward(std::size_t state, Weights& weights) {
 }
 
 void Step::finish(Weights& weights) {
-  const double mean =
-      std::reduce(result_.begin(), result_.end()) / static_cast<double>(result_.size());
-  const double factor = 1 / mean;
   weights.values.resize(result_.size());
-  for (std::size_t k = 0; k < result_.size(); ++k) weights.values[k] = factor * result_[k];
-  weights.scale *= mean;
+  weights.scale *= kernels_.divide_by_mean(result_, weights.values.data());
 }
 
 void move_back(const Parts& parts, Message& message, Message& spare) {

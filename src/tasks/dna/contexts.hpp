@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/wide.hpp"
+#include "kernels/contexts.hpp"
 #include "tasks/dna/parts.hpp"
 
 namespace markovkit::detail::dna {
@@ -57,6 +58,7 @@ class Step {
   void finish(Weights& weights);
 
   const Parts& parts_;
+  const kernels::ContextKernels& kernels_ = kernels::contexts();
   std::span<const Letter> record_;
   /// The words that may end at the letter, and the letters that they spell.
   std::vector<std::uint32_t> words_;

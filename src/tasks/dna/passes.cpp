@@ -54,16 +54,16 @@ void cross_runs(const Parts& parts, const Batch& batch, std::span<const UnclearR
   }
 }
 
-Route find_route(const Parts& parts, const Batch& batch, bool best, const Control& control) {
-  Route route = {batch.words(parts.order), {}};
-  const std::vector<UnclearRun> runs = unclear_runs(batch, route.words);
+/// Gives the route its bridges, each with its matrix.
+void find_bridges(const Parts& parts, const Batch& batch, std::span<const UnclearRun> runs,
+                  Route& route, const Control& control) {
   std::vector<std::vector<std::pair<std::size_t, Bridge>>> found(
       divide_up(runs.size(), runs_per_task));
-  Workers workers(control, std::max<std::size_t>(found.size(), 1));
+  Workers workers(control, found.size());
   workers.run(found.size(), [&](std::size_t task) {
-    const auto rest = std::span(runs).subspan(task * runs_per_task);
+    const auto rest = runs.subspan(task * runs_per_task);
     const auto cross = [&](Bridging& bridging, std::size_t record, std::size_t end) {
-      found[task].emplace_back(record, best ? bridging.best_paths(end) : bridging.sum_paths(end));
+      found[task].emplace_back(record, bridging.sum_paths(end));
       return found[task].back().second.begin;
     };
     cross_runs(parts, batch, rest.first(std::min(runs_per_task, rest.size())), route.words, workers,
@@ -76,7 +76,6 @@ Route find_route(const Parts& parts, const Batch& batch, bool best, const Contro
       route.bridges.push_back(std::move(bridge));
     }
   }
-  return route;
 }
 
 /// If the batch is all of the data, the engine's array is the result.
@@ -142,10 +141,20 @@ std::vector<double> along_states(const Parts& parts, const Batch& batch,
 
 std::vector<double> run_pass(const Parts& parts, const Batch& batch, Pass pass, Results results,
                              const Control& control) {
-  Route route = find_route(parts, batch, pass == Pass::viterbi, control);
-  if (!route.bridges.empty()) return walk_route(parts, batch, route, pass, results, control);
-  return run_engine(parts.chain, Sequences(std::move(route.words), batch.lengths()), pass, results,
-                    control);
+  Route route = {batch.words(parts.order), {}};
+  const std::vector<UnclearRun> runs = unclear_runs(batch, route.words);
+  const auto all_missing = [&](const UnclearRun& run) {
+    return std::ranges::all_of(batch.record(run.record).first(run.end).subspan(run.begin),
+                               [](Letter letter) { return letter == any_base; });
+  };
+  if (std::ranges::all_of(runs, all_missing)) {
+    if (!runs.empty()) std::ranges::replace(route.words, unclear, 0);
+    return run_engine(parts.chain, Sequences(std::move(route.words), batch.lengths()), pass,
+                      results, control);
+  }
+  if (pass == Pass::filter || pass == Pass::smooth)
+    find_bridges(parts, batch, runs, route, control);
+  return walk_route(parts, batch, std::move(route), pass, results, control);
 }
 
 }  // namespace markovkit::detail::dna
