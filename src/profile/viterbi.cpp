@@ -22,6 +22,14 @@ struct SavedRows {
   std::vector<Flanks> flanks;
 };
 
+/// A block holds a usual domain whole. The rows between domains are not needed again.
+std::size_t rows_per_block(const Stripes& stripes, std::size_t residues, std::size_t memory) {
+  const std::size_t wanted =
+      std::min(2 * stripes.length(), memory / (stripes.row_size() * sizeof(float)));
+  return std::clamp(std::max(wanted, static_cast<std::size_t>(std::sqrt(residues))), std::size_t{1},
+                    residues + 1);
+}
+
 /// Viterbi's rows, to be visited from last to first. Row i comes after i residues.
 class Trellis {
  public:
@@ -30,16 +38,23 @@ class Trellis {
       : stripes_(stripes),
         part_(part),
         sweep_(stripes, ProfileMethod::viterbi, workers),
-        block_(std::clamp(std::max(memory / (stripes.row_size() * sizeof(float)),
-                                   static_cast<std::size_t>(std::sqrt(part.size()))),
-                          std::size_t{1}, part.size() + 1)),
+        block_(rows_per_block(stripes, part.size(), memory)),
         checkpoints_(part.size() / block_ + 1, stripes.row_size()),
-        rows_(block_, stripes.row_size()) {
+        rows_(block_, stripes.row_size()),
+        held_(part.size() / block_) {
     sweep_.start(target_length);
-    for (std::size_t index = 0; index <= part.size() / block_; ++index) {
-      if (index > 0) sweep_.advance(part.subspan((index - 1) * block_, block_));
-      checkpoints_.save(index, sweep_);
+    for (std::size_t row = 0; row <= part.size(); ++row) {
+      if (row > 0) sweep_.advance(part.subspan(row - 1, 1));
+      if (row % block_ == 0) checkpoints_.save(row / block_, sweep_);
+      if (row >= held_ * block_) rows_.save(row - held_ * block_, sweep_);
+      endings_.push_back(sweep_.flanks().ending >= sweep_.flanks().after);
     }
+  }
+
+  /// Where the best path that has finished a domain by this row finished its last.
+  std::size_t last_ending(std::size_t row) const {
+    while (!endings_[row]) --row;
+    return row;
   }
 
   void go_to(std::size_t row) {
@@ -91,7 +106,8 @@ class Trellis {
   std::size_t block_;
   SavedRows checkpoints_;
   SavedRows rows_;
-  std::size_t held_ = SIZE_MAX;
+  std::size_t held_;
+  std::vector<bool> endings_;
   std::size_t at_ = 0;
 };
 
@@ -125,7 +141,7 @@ std::vector<Trace> best_path(const Stripes& stripes, Codes part, std::size_t tar
   trellis.go_to(row);
   if (trellis.flanks().after == 0) return traces;
   do {
-    while (trellis.flanks().ending < trellis.flanks().after) trellis.go_to(--row);
+    trellis.go_to(row = trellis.last_ending(row));
     traces.push_back(trace_domain(trellis, row, stripes.length()));
     row = traces.back().start;
   } while (trellis.flanks().after > trellis.flanks().before);

@@ -18,8 +18,8 @@ struct Trace {
   std::string states = {};
 };
 
-/// The domains of the best path through part of a target, from left to right. Beyond `memory`
-/// bytes, rows are recomputed from checkpoints.
+/// The domains of the best path through part of a target, from left to right. It keeps rows in
+/// about `memory` bytes at most, and recomputes others from checkpoints.
 std::vector<Trace> best_path(const Stripes& stripes, Codes part, std::size_t target_length,
                              Workers& workers, std::size_t memory = std::size_t{16} << 20U);
 
