@@ -1,6 +1,7 @@
 """The rows that save and load a model."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,15 @@ from typing import Any
 import markovkit as mk
 
 from ..row import Job, Peer, Row
+
+
+def _replace(path: Path, text: str) -> None:
+    """As `save` does: the new file is on the disk before it takes the old one's name."""
+    with (new := path.with_suffix(".new")).open("w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    new.replace(path)
 
 
 def file_rows(kind: str, small: int, large: int, file: Callable[[int, Path], Path]) -> list[Row]:
@@ -29,7 +39,7 @@ def file_rows(kind: str, small: int, large: int, file: Callable[[int, Path], Pat
         return Job(
             python=lambda: model.save(copy),
             cpp=[f"{kind}-save", path, copy],
-            beside=Peer("json", lambda: copy.write_text(json.dumps(content))),
+            beside=Peer("json", lambda: _replace(copy, json.dumps(content))),
         )
 
     return [Row(f"{kind} load", small, large, load), Row(f"{kind} save", small, large, save)]
