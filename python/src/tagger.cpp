@@ -21,8 +21,9 @@ std::optional<CorpusFormat> to_corpus_format(FormatName name) {
   return name ? std::optional(parse_corpus_format(*name)) : std::nullopt;
 }
 
-std::string to_word(nb::handle item, std::size_t sentence) {
-  std::string word;
+/// It lives as long as the item.
+std::string_view to_word(nb::handle item, std::size_t sentence) {
+  std::string_view word;
   if (nb::isinstance<nb::str>(item) && nb::try_cast(item, word)) return word;
   throw InputError("sentence " + std::to_string(sentence) + ": " + nb::repr(item).c_str() +
                    " is not a string of text");
@@ -35,34 +36,38 @@ void require_items(nb::handle items, std::string_view what) {
   }
 }
 
-/// Appends a list per sentence to `words`, and to `tags` the second of any (word, tag) pairs.
-void read_sentences(nb::handle sentences, Corpus::Lists& words, Corpus::Lists& tags) {
+/// A list per sentence of its words. The lists of tags are there if any is a (word, tag) pair.
+std::pair<Corpus::Lists, Corpus::Lists> read_sentences(nb::handle sentences) {
   require_items(sentences, "the sentences");
+  Corpus::Lists words;
+  Corpus::Lists tags;
   for (const nb::handle sentence : sentences) {
     const std::size_t number = words.size();
-    require_items(sentence, "sentence " + std::to_string(number));
-    words.emplace_back();
-    tags.emplace_back();
-    for (const nb::handle item : sentence) {
+    const bool listed = nb::isinstance<nb::list>(sentence);
+    if (!listed) require_items(sentence, "sentence " + std::to_string(number));
+    const nb::list items = listed ? nb::borrow<nb::list>(sentence) : nb::list(sentence);
+    std::vector<std::string>& own = words.emplace_back();
+    own.reserve(items.size());
+    for (const nb::handle item : items) {
       const bool pair =
           (nb::isinstance<nb::tuple>(item) || nb::isinstance<nb::list>(item)) && nb::len(item) == 2;
-      words.back().push_back(pair ? to_word(nb::object(item[0]), number) : to_word(item, number));
-      tags.back().push_back(pair ? to_word(nb::object(item[1]), number) : "");
+      own.emplace_back(pair ? to_word(nb::object(item[0]), number) : to_word(item, number));
+      if (!pair) continue;
+      tags.resize(words.size());
+      tags.back().resize(own.size() - 1);
+      tags.back().emplace_back(to_word(nb::object(item[1]), number));
     }
   }
+  if (!tags.empty()) tags.resize(words.size());
+  for (std::size_t k = 0; k < tags.size(); ++k) tags[k].resize(words[k].size());
+  return {std::move(words), std::move(tags)};
 }
 
 Corpus corpus_of_lists(nb::handle sentences, const std::optional<WordLists>& given,
                        TagColumn column) {
-  Corpus::Lists words;
-  Corpus::Lists tags;
-  read_sentences(sentences, words, tags);
-  if (given) {
-    Corpus::Lists unused;
-    tags.clear();
-    read_sentences(*given, tags, unused);
-  }
-  return without_gil([&] { return Corpus(words, tags, column); });
+  auto lists = read_sentences(sentences);
+  if (given) lists.second = read_sentences(*given).first;
+  return without_gil([&] { return Corpus(lists.first, lists.second, column); });
 }
 
 /// A string is a path here.

@@ -12,6 +12,7 @@
 #include "core/fail.hpp"
 #include "core/interrupt.hpp"
 #include "core/limits.hpp"
+#include "core/unicode.hpp"
 #include "io/cell.hpp"
 #include "io/json_node.hpp"
 #include "io/json_places.hpp"
@@ -87,7 +88,7 @@ class TreeBuilder {
 
   bool start_object(std::size_t /*size*/) { return open(), true; }
   bool end_object() { return sort_members(), close(NodeKind::object), true; }
-  bool start_array(std::size_t /*size*/) { return open(), take_numbers(), true; }
+  bool start_array(std::size_t /*size*/) { return open(), take_plain_list(), true; }
   bool end_array() { return close(NodeKind::list), true; }
 
   [[noreturn]] bool parse_error(std::size_t bytes, const std::string& /*token*/,
@@ -140,16 +141,30 @@ class TreeBuilder {
       std::tie(items[k], items[k + 1]) = members_[k / 2];
   }
 
-  /// Most of a large model is lists of numbers, which the parser reads with the slow `strtod`. It
-  /// has just read the opening bracket, so if such a list follows, it is shown only the closing
-  /// one.
-  void take_numbers() {
+  /// Reads a string without escapes from its opening quote, and returns its end; else null.
+  const char* read_plain_text(const char* quote, JsonNode& node) {
+    const char* const last = std::find_if(
+        quote + 1, end_, [](unsigned char c) { return c == '"' || c == '\\' || c < ' '; });
+    const std::string_view text(quote + 1, last);
+    if (last == end_ || *last != '"' || !(is_ascii(text) || json_text::is_utf8(text)))
+      return nullptr;
+    node = node_of(NodeKind::text, text.size());
+    node.characters = stored(std::span(text));
+    return last + 1;
+  }
+
+  /// Most of a large model is lists of numbers and words, which the parser reads a byte at a time
+  /// and with the slow `strtod`. It has just read the opening bracket, so if such a list follows,
+  /// it is shown only the closing one.
+  void take_plain_list() {
     const auto past_blanks = [&](const char* at) {
       while (at != end_ && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')) ++at;
       return at;
     };
     for (const char* at = at_;; ++at) {
-      at = read_json_number(past_blanks(at), end_, add(NodeKind::null));
+      at = past_blanks(at);
+      JsonNode& item = add(NodeKind::null);
+      at = at != end_ && *at == '"' ? read_plain_text(at, item) : read_json_number(at, end_, item);
       if (at == nullptr || (at = past_blanks(at)) == end_) break;
       if (*at == ']') {
         taken_ += at - std::exchange(at_, at);

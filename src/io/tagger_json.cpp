@@ -1,7 +1,8 @@
 // The model file of a tagger: its counts, from which loading works out the probabilities.
 
+#include <fmt/compile.h>
+
 #include <algorithm>
-#include <iterator>
 
 #include "core/fail.hpp"
 #include "io/model_format.hpp"
@@ -35,6 +36,13 @@ tagging::Trigram read_trigram(const detail::JsonValue& item) {
           item.at(3).index()};
 }
 
+template <class Item>
+std::vector<Item> read_each(const detail::JsonValue& list, Item (*read)(const detail::JsonValue&)) {
+  std::vector<Item> items(list.size());
+  for (std::size_t k = 0; k < items.size(); ++k) items[k] = read(list.at(k));
+  return items;
+}
+
 }  // namespace
 
 template <>
@@ -45,10 +53,8 @@ Tagger detail::read_model<Tagger>(const JsonValue& file) {
   counts.column = parse_tag_column(file["column"].text());
   counts.tags = file["tags"].texts();
   counts.frequent_words = file["frequent_words"].texts();
-  for (const JsonValue& item : file["words"].items())
-    counts.words.push_back(read_counted_word(item));
-  for (const JsonValue& item : file["trigrams"].items())
-    counts.trigrams.push_back(read_trigram(item));
+  counts.words = read_each(file["words"], read_counted_word);
+  counts.trigrams = read_each(file["trigrams"], read_trigram);
   return Tagger(std::make_shared<const tagging::Parts>(std::move(counts)));
 }
 
@@ -57,14 +63,14 @@ std::string to_json(const Tagger& model) {
   std::vector<std::string> words;
   for (const auto& [word, tags] : counts.words) {
     std::string& line = words.emplace_back('[' + json::string(word));
-    for (const auto [tag, count] : tags)
-      fmt::format_to(std::back_inserter(line), ", {}, {}", tag, count);
+    for (const auto [tag, count] : tags) line += fmt::format(FMT_COMPILE(", {}, {}"), tag, count);
     line += ']';
   }
   std::vector<std::string> trigrams;
   trigrams.reserve(counts.trigrams.size());
   for (const auto& [states, count] : counts.trigrams)
-    trigrams.push_back(fmt::format("[{}, {}, {}, {}]", states[0], states[1], states[2], count));
+    trigrams.push_back(
+        fmt::format(FMT_COMPILE("[{}, {}, {}, {}]"), states[0], states[1], states[2], count));
   return detail::model_text("tagger", {},
                             {{"column", json::string(to_string(counts.column))},
                              {"tags", json::strings(counts.tags)},

@@ -89,7 +89,7 @@ TEST_F(QuickReading, TextsAreNumberedAsTheyAreMet) {
   EXPECT_GT(expected.size(), 1024U);
 }
 
-TEST_F(QuickReading, AListOfNumbersIsReadAsItIsWithAComment) {
+TEST_F(QuickReading, AListOfNumbersOrWordsIsReadAsItIsWithAComment) {
   Random random(4);
   const auto read = [](const std::string& text) {
     std::string items;
@@ -102,6 +102,10 @@ TEST_F(QuickReading, AListOfNumbersIsReadAsItIsWithAComment) {
   };
   for (int trial = 0; trial < 5000; ++trial) {
     const std::string list = random_text(random, "0011999999..eE-+, ", trial % 4 ? 7 : 24) + "] ";
+    ASSERT_EQ(read("[" + list), read("[/**/" + list)) << list;
+  }
+  for (int trial = 0; trial < 5000; ++trial) {
+    const std::string list = '"' + random_text(random, "\"\"\",,1n\\\t\xC3\xA9]", 8) + "\"] ";
     ASSERT_EQ(read("[" + list), read("[/**/" + list)) << list;
   }
   EXPECT_EQ(read("[-0, 1.0, 18446744073709551615, 1e-999] "), "0 1.0 18446744073709551615 0.0 ");

@@ -35,6 +35,7 @@ void BackoffTree::smooth(std::size_t outcomes, double strength) {
   std::vector<Node> child_before(contexts_.size(), none);
   std::vector<double> counts(outcomes);
   std::vector<std::uint32_t> seen;
+  entries_.reserve(added_.size() + contexts_.size());
   const auto count = [&](const Entry& entry) {
     if (counts[entry.outcome] == 0) seen.push_back(entry.outcome);
     counts[entry.outcome] += entry.share;
@@ -45,9 +46,9 @@ void BackoffTree::smooth(std::size_t outcomes, double strength) {
       std::ranges::for_each(entries(child), count);
     Context& context = contexts_[node];
     child_before[node] = std::exchange(last_child[context.parent], node);
-    context.first = entries_.size();
+    context.first = static_cast<std::uint32_t>(entries_.size());
     context.size = static_cast<std::uint32_t>(seen.size());
-    std::ranges::sort(seen);
+    if (seen.size() > 1) std::ranges::sort(seen);
     for (const std::uint32_t outcome : seen)
       entries_.push_back({outcome, std::exchange(counts[outcome], 0)});
     seen.clear();
@@ -61,6 +62,7 @@ void BackoffTree::smooth(std::size_t outcomes, double strength) {
     for (Entry& entry : own) entry.share /= total;
     if (!own.empty()) context.rest = unseen / total;
   }
+  keep_wholes(outcomes);
 }
 
 double BackoffTree::refine(Node node, std::uint32_t outcome, double in_parent) const {
@@ -73,11 +75,25 @@ double BackoffTree::refine(Node node, std::uint32_t outcome, double in_parent) c
 void BackoffTree::distribution(Node node, std::span<double> out) const {
   std::ranges::fill(out, 0);
   double weight = 1;
-  for (; node != none; node = contexts_[node].parent) {
+  for (; contexts_[node].whole == no_row; node = contexts_[node].parent) {
     for (const Entry& entry : entries(node)) out[entry.outcome] += weight * entry.share;
     weight *= rest(node);
   }
-  for (double& probability : out) probability += weight / static_cast<double>(out.size());
+  const double* whole = &wholes_[contexts_[node].whole * out.size()];
+  for (std::size_t k = 0; k < out.size(); ++k) out[k] += weight * whole[k];
+}
+
+// Short contexts have seen most outcomes, and would be summed again for each longer one.
+void BackoffTree::keep_wholes(std::size_t outcomes) {
+  std::vector<double> row(outcomes);
+  wholes_.assign(outcomes, 1 / static_cast<double>(outcomes));
+  contexts_[none].whole = 0;
+  for (Node node = root; node < contexts_.size(); ++node) {
+    if (4 * std::size_t{contexts_[node].size} < outcomes) continue;
+    distribution(node, row);
+    contexts_[node].whole = static_cast<std::uint32_t>(wholes_.size() / outcomes);
+    wholes_.insert(wholes_.end(), row.begin(), row.end());
+  }
 }
 
 }  // namespace markovkit::detail::tagging

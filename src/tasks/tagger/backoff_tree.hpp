@@ -60,6 +60,7 @@ class BackoffTree {
   /// Turns the counts into probabilities. Nothing can be added afterwards.
   void smooth(std::size_t outcomes, double strength);
 
+  std::size_t size() const { return contexts_.size(); }
   Node child(Node parent, std::uint32_t key) const { return children_.find(parent, key); }
   /// An outcome's probability is its share, if the context has seen it, plus `rest` times its
   /// probability in the parent. The entries are in the order of their outcomes.
@@ -72,10 +73,13 @@ class BackoffTree {
   void distribution(Node node, std::span<double> out) const;
 
  private:
+  static constexpr std::uint32_t no_row = UINT32_MAX;
   struct Context {
     Node parent = none;
     std::uint32_t size = 0;
-    std::size_t first = 0;
+    std::uint32_t first = 0;
+    /// Its row of `wholes_`, if it has one.
+    std::uint32_t whole = no_row;
     double rest = 1;
   };
   struct Added {
@@ -83,8 +87,12 @@ class BackoffTree {
     Entry entry;
   };
 
+  void keep_wholes(std::size_t outcomes);
+
   std::vector<Context> contexts_ = std::vector<Context>(2);
   std::vector<Entry> entries_;
+  /// The probability of every outcome, for some contexts.
+  std::vector<double> wholes_;
   PairIndex children_;
   std::vector<Added> added_;
 };

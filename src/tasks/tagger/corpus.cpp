@@ -17,6 +17,10 @@ std::shared_ptr<const detail::CorpusText> from_lists(const Corpus::Lists& senten
   corpus->column = column;
   std::vector<detail::CorpusText::Place> word_places;
   std::vector<detail::CorpusText::Place> tag_places;
+  std::size_t count = 0;
+  for (const std::vector<std::string>& words : sentences) count += words.size();
+  word_places.reserve(count);
+  tag_places.reserve(count);
   const auto keep = [&text = corpus->text](std::string_view item) {
     return detail::CorpusText::Place{text.append(item).size() - item.size(), item.size()};
   };

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "core/interrupt.hpp"
-#include "tasks/tagger/unicode.hpp"
 
 namespace markovkit::detail::tagging {
 namespace {
@@ -16,22 +15,6 @@ constexpr std::size_t longest_shape = 5;
 constexpr double ending_strength = 3;
 constexpr double beginning_strength = 6;
 constexpr double shape_strength = 2;
-
-/// The keys of a word in each tree. All start with the kind of its first character.
-struct Paths {
-  explicit Paths(std::string_view word) {
-    const Spelling spelling(word);
-    const std::u32string& characters = spelling.characters;
-    ending = beginning = shape = spelling.shape.substr(0, 1);
-    const auto size = static_cast<std::ptrdiff_t>(std::min(characters.size(), longest_ending));
-    ending.append(characters.rbegin(), characters.rbegin() + size) += U'\0';
-    ending.resize(std::min(ending.size(), 1 + longest_ending));
-    beginning.append(characters, 0, longest_beginning);
-    shape.append(spelling.shape, 1, longest_shape - 1) += U'\0';
-  }
-
-  std::u32string ending, beginning, shape;
-};
 
 BackoffTree::Node grow_along(BackoffTree& tree, std::u32string_view path) {
   BackoffTree::Node node = BackoffTree::root;
@@ -52,13 +35,25 @@ BackoffTree::Node follow(const BackoffTree& tree, std::u32string_view path) {
 
 }  // namespace
 
+void Guesser::Paths::set(std::string_view word) {
+  spelling.set(word);
+  const std::u32string& characters = spelling.characters;
+  for (std::u32string* path : {&ending, &beginning, &shape}) path->assign(1, spelling.shape[0]);
+  const std::size_t size = characters.size();
+  for (std::size_t k = 1; k <= std::min(size + 1, longest_ending); ++k)
+    ending += k <= size ? characters[size - k] : U'\0';
+  beginning.append(characters, 0, longest_beginning);
+  shape.append(spelling.shape, 1, longest_shape - 1) += U'\0';
+}
+
 Guesser::Guesser(const Counts& counts) {
+  Paths paths;
   std::size_t done = 0;
   for (const auto& [word, tags] : counts.words) {
     heed_interrupts_at(done++);
     const double total = total_of(tags);
     if (total > rare_count) continue;
-    const Paths paths(word);
+    paths.set(word);
     for (const auto& [tree, path] :
          {std::pair(&endings_, &paths.ending), std::pair(&beginnings_, &paths.beginning),
           std::pair(&shapes_, &paths.shape)}) {
@@ -73,7 +68,7 @@ Guesser::Guesser(const Counts& counts) {
 }
 
 // Naive Bayes over the three views.
-void Guesser::guess(std::string_view word, std::span<double> out,
+void Guesser::guess(std::string_view word, std::span<double> out, Paths& paths,
                     std::vector<double>& scratch) const {
   const std::size_t tags = out.size();
   scratch.resize(3 * tags);
@@ -81,11 +76,11 @@ void Guesser::guess(std::string_view word, std::span<double> out,
   const std::span<double> prior = part(0);
   const std::span<double> by_beginning = part(1);
   const std::span<double> by_shape = part(2);
-  const Paths paths(word);
+  paths.set(word);
   endings_.distribution(follow(endings_, paths.ending), out);
   beginnings_.distribution(follow(beginnings_, paths.beginning), by_beginning);
   shapes_.distribution(follow(shapes_, paths.shape), by_shape);
-  shapes_.distribution(follow(shapes_, paths.shape.substr(0, 1)), prior);
+  shapes_.distribution(follow(shapes_, {paths.shape.data(), 1}), prior);
   for (std::size_t tag = 0; tag < tags; ++tag)
     out[tag] *= by_beginning[tag] * by_shape[tag] / (prior[tag] * prior[tag]);
   const double total = std::accumulate(out.begin(), out.end(), 0.0);

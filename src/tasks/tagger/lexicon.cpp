@@ -42,6 +42,7 @@ Lexicon::Lexicon(const Counts& counts) : tags_(counts.tags.size()), guesser_(cou
   slots_.resize(std::bit_ceil(2 * counts.words.size() + 1));
   std::vector<const Variants*> variants_of_word;
   variants_.reserve(counts.words.size());
+  known_.reserve(counts.words.size());
   for (const auto& [word, tags] : counts.words) {
     std::uint32_t& slot = slots_[slot_of(word)];
     if (slot != 0) fail("the word \"{}\" is listed twice", word);
@@ -102,7 +103,7 @@ void Lexicon::weigh_tags(std::string_view word, std::span<const TagCount> seen,
                          const Variants* variants, Scratch& scratch) const {
   std::vector<double>& weights = scratch.probabilities;
   weights.resize(tags_);
-  guesser_.guess(word, weights, scratch.guessing);
+  guesser_.guess(word, weights, scratch.paths, scratch.guessing);
   const double own = total_of(seen);
   if (const double others = variants != nullptr ? total_of(variants->tags) - own : 0; others > 0) {
     const double each = variant_share / (others + 1);

@@ -31,6 +31,7 @@ class Lexicon {
   /// What one thread needs to work out candidates.
   struct Scratch {
     std::string word;
+    Guesser::Paths paths;
     std::vector<double> probabilities, guessing;
   };
 

@@ -32,15 +32,19 @@ class Moves::Builder {
 
   void count(std::span<const Trigram> trigrams) {
     const auto grow = [&](Node parent, std::uint32_t key, std::uint32_t last, bool by_state) {
-      const bool fresh = tree_.child(parent, key) == BackoffTree::none;
+      const std::size_t fresh = tree_.size();
       const Node node = tree_.grow(parent, key);
-      if (fresh) contexts_.push_back({key, last, node, by_state ? parent : BackoffTree::none});
+      if (node == fresh)
+        contexts_.push_back({key, last, node, by_state ? parent : BackoffTree::none});
       return node;
     };
-    for (const auto& [states, count] : trigrams) {
-      const auto [earlier, last, next] = states;
-      const Node by_tag = grow(nodes_[last], tag_key(earlier), last, false);
-      tree_.add(grow(by_tag, earlier, last, true), next, static_cast<double>(count));
+    Node node = BackoffTree::none;
+    for (std::size_t k = 0; k < trigrams.size(); ++k) {
+      const auto [earlier, last, next] = trigrams[k].states;
+      // Training lists those of one context together.
+      if (k == 0 || earlier != trigrams[k - 1].states[0] || last != trigrams[k - 1].states[1])
+        node = grow(grow(nodes_[last], tag_key(earlier), last, false), earlier, last, true);
+      tree_.add(node, next, static_cast<double>(trigrams[k].count));
     }
     tree_.smooth(lexicon_.states(), move_strength);
     tree_.distribution(BackoffTree::root, moves_.unigram_);

@@ -9,6 +9,7 @@ namespace {
 
 /// The mark of a character in a shape, or 0 for a combining mark, which takes its base's.
 char32_t kind_of(utf8proc_int32_t point) {
+  if (point >= 'a' && point <= 'z') return U'x';
   switch (utf8proc_category(point)) {
     case UTF8PROC_CATEGORY_LU:
     case UTF8PROC_CATEGORY_LT:
@@ -54,7 +55,9 @@ void append_with_plain_spaces(std::string_view text, std::string& out) {
   }
 }
 
-Spelling::Spelling(std::string_view word) {
+void Spelling::set(std::string_view word) {
+  characters.clear();
+  shape.clear();
   while (!word.empty()) {
     const utf8proc_int32_t point = take_character(word);
     const char32_t kind = kind_of(point);

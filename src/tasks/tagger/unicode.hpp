@@ -9,7 +9,7 @@
 namespace markovkit::detail::tagging {
 
 inline bool is_well_formed(std::string_view text) {
-  return valid_utf8_size(text) == text.size();
+  return is_ascii(text) || valid_utf8_size(text) == text.size();
 }
 /// The word in Unicode's normal form C. It points into `word` or `room`.
 std::string_view composed(std::string_view word, std::string& room);
@@ -19,7 +19,7 @@ void append_with_plain_spaces(std::string_view text, std::string& out);
 
 /// A word as the guesser reads it.
 struct Spelling {
-  explicit Spelling(std::string_view word);
+  void set(std::string_view word);
 
   /// Its code points, with letters in lower case and every digit a zero.
   std::u32string characters;
