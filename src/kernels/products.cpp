@@ -1,4 +1,4 @@
-// Matrix products of any shape, outside the recursions.
+// Products of matrices and vectors of any shape, outside the recursions.
 
 #include "kernels/products.hpp"
 
@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/products.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vectors-inl.hpp"
+#include "kernels/logs-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace markovkit::kernels::HWY_NAMESPACE {
@@ -76,10 +76,37 @@ HWY_FLATTEN void add_product(Strided<const double> left, Strided<const double> r
   }
 }
 
+double sum_weighted_logs(std::span<const double> weights, const double* values, double least) {
+  Vector total = Zero(full);
+  Vector lost = Zero(full);
+  const auto add = [&](Vector weight, Vector value) HWY_ATTR {
+    const Vector log = IfThenElse(Eq(value, Zero(full)), all(-infinity), log_of(value));
+    const Vector term = IfThenElseZero(Gt(weight, all(least)), Mul(weight, log));
+    const Vector sum = Add(total, term);
+    const Vector taken = Sub(sum, total);
+    lost = Add(lost, Add(Sub(total, Sub(sum, taken)), Sub(term, taken)));
+    total = sum;
+  };
+  size_t at = 0;
+  for (; at + lanes <= weights.size(); at += lanes)
+    add(LoadU(full, weights.data() + at), LoadU(full, values + at));
+  detail::Sum sum;
+  if (at > 0) {
+    HWY_ALIGN double parts[lanes];
+    Store(total, full, parts);
+    for (const double part : parts) sum += part;
+    if (std::isfinite(sum.value())) sum += sum_of(lost);
+  }
+  for (; at < weights.size(); ++at) {
+    if (weights[at] > least) sum += weights[at] * std::log(values[at]);
+  }
+  return sum.value();
+}
+
 }  // namespace
 
 const ProductKernels* products_table() {
-  static constexpr ProductKernels table = {add_product};
+  static constexpr ProductKernels table = {add_product, sum_weighted_logs};
   return &table;
 }
 

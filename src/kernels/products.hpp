@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 namespace markovkit::kernels {
 
@@ -28,6 +29,9 @@ struct ProductKernels {
   /// order.
   void (*add)(Strided<const double> left, Strided<const double> right, Strided<double> out,
               Extents extents);
+  /// The sum of weight x log(value) over the weights above `least`, whose values are finite and not
+  /// negative. It keeps the digits that plain addition drops.
+  double (*weighted_logs)(std::span<const double> weights, const double* values, double least);
 };
 
 const ProductKernels& products();

@@ -6,6 +6,7 @@
 
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
+#include "kernels/products.hpp"
 #include "numeric/linear_algebra.hpp"
 #include "parameters/distributions.hpp"
 #include "transition/edges.hpp"
@@ -14,15 +15,14 @@
 namespace markovkit::detail {
 namespace {
 
+/// As `has_weight` tells it.
+constexpr double least_weight = 1e-280;
+
 /// Above this the sensitivity's N^3 solve is skipped, and steps go by the counts alone.
 constexpr std::size_t most_states_to_solve = 2048;
 
 double weighted_logs(std::span<const double> counts, std::span<const double> probabilities) {
-  Sum sum;
-  for (std::size_t k = 0; k < counts.size(); ++k) {
-    if (has_weight(counts[k])) sum += counts[k] * std::log(probabilities[k]);
-  }
-  return sum.value();
+  return kernels::products().weighted_logs(counts, probabilities.data(), least_weight);
 }
 
 /// Maximises sum counts log p + sum pulls p over one row: p = counts / (multiplier - pulls).

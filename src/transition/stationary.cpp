@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/fail.hpp"
 #include "core/numbers.hpp"
+#include "kernels/products.hpp"
 #include "markovkit/analysis.hpp"
 #include "transition/analysis/classes.hpp"
 #include "transition/analysis/dense.hpp"
@@ -88,15 +90,20 @@ double entropy_rate(const Transitions& transitions, const Control& control) {
 
 double detail::entropy_under(const Transitions& transitions, const Array<double>& distribution) {
   const auto probabilities = transitions.probabilities();
+  const auto weighted_logs = kernels::products().weighted_logs;
   detail::Sum entropy;
   for (std::size_t from = 0; from < transitions.states(); ++from) {
     const auto row = detail::row_of(transitions, probabilities, from);
     // The log of a probability near one is only as exact as the rest of its row tells it.
-    double rest = 0;
-    for (const double p : row) rest += p <= 0.9 ? p : 0;
-    for (const double p : row) {
-      if (p > 0) entropy += -distribution[from] * p * (p <= 0.9 ? std::log(p) : std::log1p(-rest));
+    const auto likely = std::ranges::find_if(row, [](double p) { return p > 0.9; });
+    const std::span before(row.begin(), likely);
+    const std::span after(likely + (likely != row.end() ? 1 : 0), row.end());
+    double own = weighted_logs(before, before.data(), 0) + weighted_logs(after, after.data(), 0);
+    if (likely != row.end()) {
+      own += *likely * std::log1p(-std::reduce(before.begin(), before.end()) -
+                                  std::reduce(after.begin(), after.end()));
     }
+    entropy += -distribution[from] * own;
   }
   return entropy.value();
 }

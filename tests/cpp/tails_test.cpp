@@ -97,4 +97,21 @@ TEST(ProductKernel, AddsProductsOfAnyShapeAndTouchesNothingElse) {
   });
 }
 
+TEST(ProductKernel, SumsWeightedLogsToRounding) {
+  on_every_target([] {
+    const auto weighted_logs = mk::kernels::products().weighted_logs;
+    std::vector<double> weights = {0, 1e-9, 1};
+    std::vector<double> values = {0, 0, 5e-324};
+    long double expected = std::log(static_cast<long double>(values[2]));
+    for (int at = 1; at <= 10'000; ++at) {
+      expected += weights.emplace_back(at % 7) *
+                  std::log(static_cast<long double>(values.emplace_back(at / 10'000.0)));
+    }
+    EXPECT_NEAR(weighted_logs(weights, values.data(), 1e-9) / static_cast<double>(expected), 1,
+                5e-16);
+    EXPECT_EQ(weighted_logs(weights, values.data(), 0), -mk::detail::infinity);
+    EXPECT_EQ(weighted_logs({}, nullptr, 0), 0);
+  });
+}
+
 }  // namespace
