@@ -3,9 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
+#include "core/counts.hpp"
 #include "core/fail.hpp"
 #include "core/numbers.hpp"
 
@@ -16,6 +18,27 @@ double total(std::span<const double> values) {
   Sum sum;
   for (const double value : values) sum += value;
   return sum.value();
+}
+
+/// The same for numbers up to two, several at a time. Sums that start from two are never the
+/// smaller operand, so what an addition drops is found without a comparison.
+double total_of_shares(std::span<const double> shares) {
+  constexpr std::size_t width = 8;
+  std::array<double, width> sums = {};
+  std::array<double, width> lost = {};
+  sums.fill(2);
+  const auto add = [&](const double* next, std::size_t count) {
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      const double sum = sums[lane] + next[lane];
+      lost[lane] += next[lane] - (sum - sums[lane]);
+      sums[lane] = sum;
+    }
+  };
+  std::size_t at = 0;
+  for (; at + width <= shares.size(); at += width) add(&shares[at], width);
+  add(shares.data() + at, shares.size() - at);
+  for (double& sum : sums) sum -= 2;
+  return std::reduce(sums.begin(), sums.end()) + std::reduce(lost.begin(), lost.end());
 }
 
 }  // namespace
@@ -38,7 +61,8 @@ void check_entries(std::string_view name, const Array<double>& values, bool (*al
 }
 
 bool rescale_to_one(std::span<double> probabilities) {
-  const double sum = total(probabilities);
+  if (count_where(probabilities, [](double p) { return p < 0; }) > 0) return false;
+  const double sum = total_of_shares(probabilities);
   if (std::abs(sum - 1) <= 4 * epsilon) return true;
   if (!(std::abs(sum - 1) <= 1e-5)) return false;
   for (double& probability : probabilities) probability /= sum;
@@ -46,15 +70,13 @@ bool rescale_to_one(std::span<double> probabilities) {
 }
 
 void check_distributions(std::string_view name, Array<double>& probabilities) {
-  check_entries(name, probabilities, is_probability, "a probability lies between 0 and 1");
-  if (probabilities.rank() == 1) {
-    if (!rescale_to_one(probabilities)) fail("{} sums to {}, not 1", name, total(probabilities));
-    return;
-  }
-  for (std::size_t row = 0; row < probabilities.shape()[0]; ++row) {
-    if (!rescale_to_one(probabilities.row(row))) {
-      fail("row {} of {} sums to {}, not 1", row, name, total(probabilities.row(row)));
-    }
+  const std::size_t rows = probabilities.rank() == 1 ? 1 : probabilities.shape()[0];
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto own = probabilities.rank() == 1 ? std::span(probabilities) : probabilities.row(row);
+    if (rescale_to_one(own)) continue;
+    check_entries(name, probabilities, is_probability, "a probability lies between 0 and 1");
+    if (probabilities.rank() == 1) fail("{} sums to {}, not 1", name, total(own));
+    fail("row {} of {} sums to {}, not 1", row, name, total(own));
   }
 }
 

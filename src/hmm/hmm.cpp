@@ -83,13 +83,15 @@ HMM HMM::with_start(const Start& start) const {
     model.start_ = std::get<std::vector<double>>(start);
     check_per_state("start", model.start_, states());
     detail::check_distributions("start", model.start_);
+    model.build_chain();
   } else if (*rule == StartRule::stationary) {
     Array<double> stationary = stationary_start(transitions_);
     const auto same = [](double a, double b) { return std::abs(a - b) <= 1e-12 * b; };
-    if (std::ranges::equal(start_, stationary, same)) return model.with_constraints(constraints());
-    model.start_ = std::move(stationary);
+    if (!std::ranges::equal(start_, stationary, same)) {
+      model.start_ = std::move(stationary);
+      model.build_chain();
+    }
   }
-  model.build_chain();
   return model.with_constraints(constraints());
 }
 

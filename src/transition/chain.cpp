@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/counts.hpp"
 #include "transition/edges.hpp"
 
 namespace markovkit::detail {
@@ -163,12 +164,12 @@ Chain::Chain(const Array<double>& start, Transitions transitions, const Array<do
     : transitions_(std::move(transitions)),
       step_weights_(transitions_.varies() ? std::make_unique<StepWeights>(transitions_) : nullptr),
       nonzeros_(step_weights_ ? transitions_.edge_count()
-                              : std::ranges::count_if(weights(), [](double p) { return p > 0; })),
+                              : count_where(weights(), [](double p) { return p > 0; })),
       dense_(!step_weights_ &&
              (states() <= kernels::small_states || edge_cost * nonzeros_ >= states() * states())),
       prone_to_underflow_(dense_ && states() > kernels::small_states &&
                           (nonzeros_ < states() * states() ||
-                           std::ranges::min(transitions_.probabilities()) < 1e-100)),
+                           count_where(weights(), [](double p) { return p < 1e-100; }) > 0)),
       log_start_(transformed(start, [](double p) { return std::log(p); })),
       log_end_(transformed(end, [](double p) { return std::log(p); })),
       log_going_on_(transformed(end, [](double p) { return std::log1p(-p); })) {

@@ -3,13 +3,31 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/counts.hpp"
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/probabilities.hpp"
 
 namespace markovkit {
 
 using detail::fail;
+
+namespace {
+
+/// Gathers the entries that are not zero at the start of `kept`, and their places in `columns`.
+std::span<const double> without_zeros(std::span<const double> row, std::span<double> kept,
+                                      std::span<std::uint32_t> columns) {
+  std::size_t count = 0;
+  for (std::uint32_t column = 0; column < row.size(); ++column) {
+    columns[count] = column;
+    kept[count] = row[column];
+    count += row[column] != 0 ? 1 : 0;
+  }
+  return kept.first(count);
+}
+
+}  // namespace
 
 Transitions::Transitions(std::shared_ptr<const Pattern> pattern, std::vector<double> probabilities)
     : pattern_(std::move(pattern)) {
@@ -22,22 +40,21 @@ Transitions::Transitions(const Array<double>& matrix) {
   }
   auto pattern = std::make_shared<Pattern>();
   const std::size_t count = matrix.shape()[0];
-  // One place to spare lets every entry be written, and only those that are not zero be kept.
-  const std::size_t edges = matrix.size() - std::ranges::count(matrix, 0.0);
-  std::vector<double> probabilities(edges + 1);
-  pattern->targets.resize(edges + 1);
-  std::uint32_t* targets = pattern->targets.data();
-  for (std::size_t from = 0, edge = 0; from < count; ++from) {
-    const double* row = &matrix(from, 0);
-    for (std::uint32_t to = 0; to < count; ++to) {
-      targets[edge] = to;
-      probabilities[edge] = row[to];
-      edge += row[to] != 0 ? 1 : 0;
-    }
-    pattern->offsets.push_back(edge);
+  const std::size_t edges = matrix.size() - detail::count_zeros(matrix);
+  std::vector<double> probabilities;
+  std::vector<std::uint32_t>& targets = pattern->targets;
+  probabilities.reserve(edges);
+  targets.reserve(edges);
+  std::vector<std::uint32_t> columns(count);
+  std::vector<double> kept(count);
+  std::iota(columns.begin(), columns.end(), 0);
+  for (std::size_t from = 0; from < count; ++from) {
+    auto row = matrix.row(from);
+    if (edges < matrix.size()) row = without_zeros(row, kept, columns);
+    probabilities.insert(probabilities.end(), row.begin(), row.end());
+    targets.insert(targets.end(), columns.data(), columns.data() + row.size());
+    pattern->offsets.push_back(targets.size());
   }
-  probabilities.pop_back();
-  pattern->targets.pop_back();
   pattern_ = std::move(pattern);
   adopt(std::move(probabilities));
 }
@@ -45,12 +62,19 @@ Transitions::Transitions(const Array<double>& matrix) {
 Transitions Transitions::from_edges(std::size_t states, std::vector<Edge> edges) {
   detail::check_count_limit("the number of states", states, max_states);
   const auto ends = [](const Edge& edge) { return std::pair(edge.from, edge.to); };
-  std::ranges::sort(edges, {}, ends);
+  std::size_t compared = 0;
+  const auto before = [&](const Edge& a, const Edge& b) {
+    detail::heed_interrupts_at(compared++);
+    return ends(a) < ends(b);
+  };
+  if (!std::ranges::is_sorted(edges, before)) std::ranges::sort(edges, before);
   if (const auto twice = std::ranges::adjacent_find(edges, {}, ends); twice != edges.end()) {
     fail("the transition from {} to {} is given twice", twice->from, twice->to);
   }
   auto pattern = std::make_shared<Pattern>(Pattern{std::vector<std::size_t>(states + 1), {}, true});
   std::vector<double> probabilities;
+  probabilities.reserve(edges.size());
+  pattern->targets.reserve(edges.size());
   for (const Edge& edge : edges) {
     if (edge.from >= states || edge.to >= states) {
       fail("there is a transition from {} to {}, but the states are 0 to {}", edge.from, edge.to,
@@ -76,6 +100,7 @@ void Transitions::adopt(std::vector<double> probabilities) {
   for (std::size_t from = 0; from < states(); ++from) {
     const std::size_t first = offsets()[from];
     const auto row = std::span(probabilities).subspan(first, offsets()[from + 1] - first);
+    if (detail::rescale_to_one(row)) continue;
     auto bad = std::ranges::find_if(row, [](double p) { return !detail::is_probability(p); });
     if (bad != row.end()) {
       // A negative entry is the likelier mistake, and explains one above 1 beside it.
@@ -84,9 +109,7 @@ void Transitions::adopt(std::vector<double> probabilities) {
       fail("transitions[{}, {}] is {}; a probability lies between 0 and 1", from,
            targets()[first + (bad - row.begin())], *bad);
     }
-    if (!detail::rescale_to_one(row)) {
-      fail("row {} of transitions sums to {}, not 1", from, std::reduce(row.begin(), row.end()));
-    }
+    fail("row {} of transitions sums to {}, not 1", from, std::reduce(row.begin(), row.end()));
   }
   probabilities_ = std::make_shared<const std::vector<double>>(std::move(probabilities));
 }
@@ -103,6 +126,8 @@ double Transitions::operator()(std::size_t from, std::size_t to) const {
 Array<double> Transitions::spread(std::span<const double> edge_values) const {
   if (edge_values.size() != edge_count())
     fail("there are {} values for {} edges", edge_values.size(), edge_count());
+  if (edge_count() == states() * states())
+    return Array<double>::from({states(), states()}, edge_values);
   auto matrix = Array<double>::filled({states(), states()}, 0);
   for (std::size_t from = 0; from < states(); ++from) {
     for (std::size_t edge = offsets()[from]; edge < offsets()[from + 1]; ++edge) {
