@@ -25,6 +25,10 @@ Symbol to_symbol(nb::handle token) {
 }  // namespace
 
 nb::object imported(const char* module, const char* name) {
+  // An import costs several times as much, even of a module that is loaded.
+  const nb::object loaded = nb::steal(PyImport_GetModule(nb::str(module).ptr()));
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (loaded.is_valid() && !loaded.is_none()) return loaded.attr(name);
   return nb::module_::import_(module).attr(name);
 }
 

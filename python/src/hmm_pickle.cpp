@@ -6,6 +6,8 @@
 #include <nanobind/stl/shared_ptr.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <limits>
 
 #include "arrays.hpp"
@@ -36,10 +38,11 @@ bool has_code(const Emission& emission) {
 
 bool pickles_as_text(const HMM& model) {
   const auto custom = [](const Emission& own) { return own.family() == Family::custom; };
+  if (model.transitions().varies() || any_part(model.emission(), custom)) return true;
   std::size_t numbers = model.transitions().edge_count();
+  if (numbers > most_numbers_as_text) return false;
   for (const auto& [name, values] : model.emission().parameters()) numbers += values.size();
-  return numbers <= most_numbers_as_text || model.transitions().varies() ||
-         any_part(model.emission(), custom);
+  return numbers <= most_numbers_as_text;
 }
 
 HMM hmm_from_text(std::string_view text, const std::shared_ptr<const Emission>& code) {
@@ -48,57 +51,122 @@ HMM hmm_from_text(std::string_view text, const std::shared_ptr<const Emission>& 
               : model;
 }
 
-nb::dict arrays_of(nb::handle self, const HMM& model) {
-  nb::dict state;
-  for (const char* name : {"start", "start_rule", "end", "emission", "constraints", "priors",
-                           "state_names", "columns", "by", "covariates", "regressors"})
-    state[name] = self.attr(name);
-  state["transform"] = static_cast<int>(model.names().transform);
-  // A matrix cannot tell a forbidden move from one that training took to zero.
-  const Transitions& moves = model.transitions();
-  std::vector<double> allowed(moves.probabilities().begin(), moves.probabilities().end());
-  std::vector<std::size_t> zeros;
-  for (std::size_t edge = 0; edge < allowed.size(); ++edge) {
-    if (allowed[edge] != 0) continue;
-    allowed[edge] = std::numeric_limits<double>::min();
-    zeros.push_back(edge);
+// Bytes pickle several times faster than a NumPy array. All supported processors order them alike.
+static_assert(std::endian::native == std::endian::little);
+
+nb::bytes as_bytes(std::span<const double> values) {
+  return nb::bytes(values.data(), values.size_bytes());
+}
+
+Array<double> from_bytes(nb::handle given, Shape shape) {
+  const auto bytes = nb::cast<nb::bytes>(given);
+  if (bytes.size() != detail::element_count(shape) * sizeof(double))
+    throw InputError("the pickle is damaged: an array has the wrong size");
+  auto values = Array<double>::uninitialized(std::move(shape));
+  std::memcpy(values.data(), bytes.c_str(), bytes.size());
+  return values;
+}
+
+void put_transitions(const Transitions& moves, nb::dict& state) {
+  std::span<const double> values = moves.probabilities();
+  std::vector<double> allowed;
+  if (std::ranges::count(values, 0.0) > 0) {
+    // A matrix cannot tell a forbidden move from one that training took to zero.
+    allowed.assign(values.begin(), values.end());
+    std::vector<std::size_t> zeros;
+    for (std::size_t edge = 0; edge < allowed.size(); ++edge) {
+      if (allowed[edge] != 0) continue;
+      allowed[edge] = std::numeric_limits<double>::min();
+      zeros.push_back(edge);
+    }
+    state["zeros"] = zeros;
+    values = allowed;
   }
-  state["transitions"] = to_matrix(moves, allowed, moves.sparse());
-  state["zeros"] = zeros;
+  if (moves.sparse()) {
+    state["edges"] = to_edges(moves, values);
+  } else {
+    const bool full = values.size() == moves.states() * moves.states();
+    state["matrix"] = full ? as_bytes(values) : as_bytes(moves.spread(values));
+  }
+}
+
+Transitions take_transitions(const nb::dict& state, std::size_t states) {
+  const Transitions moves = state.contains("edges")
+                                ? to_transitions(nb::object(state["edges"]))
+                                : Transitions(from_bytes(state["matrix"], {states, states}));
+  if (!state.contains("zeros")) return moves;
+  std::vector<double> probabilities(moves.probabilities().begin(), moves.probabilities().end());
+  for (const std::size_t edge : nb::cast<std::vector<std::size_t>>(state["zeros"]))
+    probabilities.at(edge) = 0;
+  return moves.with_probabilities(std::move(probabilities));
+}
+
+/// An emission that is made of others pickles itself.
+void put_emission(const HMM& model, nb::dict& state) {
+  const Emission& emission = model.emission();
+  if (!emission.parts().empty()) {
+    state["emission"] = model.shared_emission();
+    return;
+  }
+  nb::list arrays;
+  for (const auto& [name, values] : emission.parameters())
+    arrays.append(nb::make_tuple(name, values.shape(), as_bytes(values)));
+  const std::vector<Symbol> symbols(emission.symbols().begin(), emission.symbols().end());
+  state["emission"] = nb::make_tuple(to_string(emission.family()), arrays, symbols);
+}
+
+std::shared_ptr<const Emission> take_emission(const nb::object& given) {
+  if (!nb::isinstance<nb::tuple>(given)) return nb::cast<std::shared_ptr<const Emission>>(given);
+  Parameters parameters;
+  for (const nb::handle array : nb::object(given[1]))
+    parameters[nb::cast<std::string>(array[0])] = from_bytes(array[2], nb::cast<Shape>(array[1]));
+  return make_emission(parse_family(nb::cast<std::string>(given[0])), std::move(parameters),
+                       nb::cast<std::vector<Symbol>>(given[2]));
+}
+
+/// What the model does not have is left out.
+nb::dict arrays_of(const HMM& model) {
+  nb::dict state;
+  state["start"] = as_bytes(model.start());
+  put_transitions(model.transitions(), state);
+  put_emission(model, state);
+  if (!model.end().empty()) state["end"] = as_bytes(model.end());
+  if (!model.constraints().empty()) state["constraints"] = from_constraints(model.constraints());
+  if (!model.priors().empty()) state["priors"] = from_priors(model.priors(), true);
+  const Names& names = model.names();
+  state["words"] =
+      nb::make_tuple(to_string(model.start_rule()), names.states, names.columns, names.by,
+                     names.covariates, names.regressors, static_cast<int>(names.transform));
   return state;
 }
 
 HMM hmm_from_arrays(const nb::dict& state) {
-  Transitions moves = to_transitions(nb::object(state["transitions"]));
-  if (const auto zeros = nb::cast<std::vector<std::size_t>>(state["zeros"]); !zeros.empty()) {
-    std::vector<double> probabilities(moves.probabilities().begin(), moves.probabilities().end());
-    for (const std::size_t edge : zeros) probabilities.at(edge) = 0;
-    moves = moves.with_probabilities(std::move(probabilities));
+  const auto emission = take_emission(state["emission"]);
+  const std::size_t states = emission ? emission->states() : 0;
+  HMM model(from_bytes(state["start"], {states}), take_transitions(state, states), emission);
+  if (state.contains("end")) model = model.with_end(from_bytes(state["end"], {states}));
+  const nb::object words = state["words"];
+  model = model.with_start(to_start(nb::object(words[0])));
+  if (state.contains("constraints")) {
+    const nb::object rules = state["constraints"];
+    model = model.with_constraints(
+        *to_constraints(nb::object(rules["fixed"]), nb::object(rules["tied"])));
   }
-  HMM model(to_array(state["start"], "start"), moves,
-            nb::cast<std::shared_ptr<const Emission>>(state["emission"]));
-  if (!state["end"].is_none()) model = model.with_end(to_array(state["end"], "end"));
-  const nb::object rules = state["constraints"], priors = state["priors"];
-  const auto names = [&](const char* key) {
-    return nb::cast<std::vector<std::string>>(state[key]);
-  };
-  return model.with_start(to_start(state["start_rule"]))
-      .with_constraints(to_constraints(nb::object(rules["fixed"]), nb::object(rules["tied"]))
-                            .value_or(Constraints()))
-      .with_priors(to_priors(nb::object(priors["dirichlet"]), nb::cast<double>(priors["sticky"]),
-                             nb::object(priors["conjugate"]))
-                       .value_or(Priors()))
-      .with_names({names("state_names"), names("columns"), nb::cast<std::string>(state["by"]),
-                   names("covariates"), names("regressors"),
-                   static_cast<Transform>(nb::cast<int>(state["transform"]))});
+  if (state.contains("priors")) {
+    const nb::object priors = state["priors"];
+    model = model.with_priors(*to_priors(nb::object(priors["dirichlet"]),
+                                         nb::cast<double>(priors["sticky"]),
+                                         nb::object(priors["conjugate"])));
+  }
+  const auto names = [&](int at) { return nb::cast<std::vector<std::string>>(words[at]); };
+  return model.with_names({names(1), names(2), nb::cast<std::string>(words[3]), names(4), names(5),
+                           static_cast<Transform>(nb::cast<int>(words[6]))});
 }
 
-Any reduce_hmm(nb::pointer_and_handle<HMM> self) {
-  const HMM& model = *self.p;
+Any reduce_hmm(const HMM& model) {
   const nb::object restore = imported("markovkit._values", "restore");
   if (!pickles_as_text(model)) {
-    return nb::object(
-        nb::make_tuple(restore, nb::make_tuple("hmm_from_arrays", arrays_of(self.h, model))));
+    return nb::object(nb::make_tuple(restore, nb::make_tuple("hmm_from_arrays", arrays_of(model))));
   }
   const nb::object code =
       any_part(model.emission(), has_code) ? nb::cast(model.shared_emission()) : nb::none();

@@ -127,6 +127,8 @@ def large_models():
         plain.with_priors(dirichlet={"transitions": 2}, sticky=3, conjugate={"means": (1, 2)}),
         mk.HMM(plain.start, plain.transitions, mk.Independent(parts), end=np.full(15, 0.1)),
         mk.HMM(np.full(150, 1 / 150), ring, mk.Poisson(np.arange(150))),
+        mk.HMM(plain.start, plain.transitions, mk.LogDensities(15)),
+        random_model("gaussian-mixture tied", states=15),
         visited.maximize(visited.expect("abcdefghijklmnoa")),  # Most moves become zero.
     ]
 
@@ -136,6 +138,13 @@ def test_large_models_pickle_whole_without_their_text():
     for model in large_models():
         assert b'"format"' not in pickle.dumps(model)
         assert pickled(model).to_json() == model.to_json()
+
+
+def test_a_damaged_pickle_is_refused():
+    restore, (name, state) = large_models()[2].__reduce__()
+    for matrix, message in [(state["matrix"][:-8], "size"), (bytes(8 * 15 * 15), "sums to 0")]:
+        with pytest.raises(mk.InputError, match=message):
+            restore(name, state | {"matrix": matrix})
 
 
 @pytest.mark.parametrize("model", [mk.ARIMA(ar=[0.5]), mk.MarkovChain(TRANSITIONS)], ids=type)
