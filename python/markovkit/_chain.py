@@ -106,16 +106,20 @@ def order_selection(rows: list[tuple[Any, ...]], *rest: Any) -> OrderSelection:
     return OrderSelection(records(columns), *rest)
 
 
+def _named(states: list[Any] | None, indices: list[int]) -> list[Any]:
+    return indices.copy() if states is None else [states[i] for i in indices]
+
+
 def classes(
-    states: list[Any], found: list[tuple[list[int], bool, int]]
+    states: list[Any] | None, found: list[tuple[list[int], bool, int]]
 ) -> list[CommunicatingClass]:
-    """The classes, with their states by name."""
-    return [CommunicatingClass([states[i] for i in own[0]], *own) for own in found]
+    """The classes, with their states by name. Without `states`, each is its own index."""
+    return [CommunicatingClass(_named(states, own[0]), *own) for own in found]
 
 
-def absorption(states: list[Any], closed: list[list[int]], *arrays: Floats) -> Absorption:
+def absorption(states: list[Any] | None, closed: list[list[int]], *arrays: Floats) -> Absorption:
     """The result, with its classes' states by name."""
-    return Absorption([[states[i] for i in own] for own in closed], *arrays)
+    return Absorption(closed if states is None else [_named(states, c) for c in closed], *arrays)
 
 
 def move_table(

@@ -80,13 +80,27 @@ void construct(MarkovChain* self, const TransitionsLike& transitions,
 
 Contexts to_tuples(const std::vector<Context>& contexts) {
   nb::list tuples;
-  for (const Context& context : contexts) tuples.append(nb::tuple(nb::cast(context)));
+  for (const Context& context : contexts) {
+    check_signals();
+    tuples.append(nb::tuple(nb::cast(context)));
+  }
   return nb::object(tuples);
 }
 
 Any states_of(const MarkovChain& model) {
   if (model.order() > 1) return nb::object(to_tuples(model.states()));
   return nb::cast(symbols_of(model));
+}
+
+/// None if each state is its own index.
+Any names_of_states(const MarkovChain& model) {
+  std::int64_t index = 0;
+  const auto in_place = [&](const Symbol& symbol) {
+    const auto* number = std::get_if<std::int64_t>(&symbol);
+    return number != nullptr && *number == index++;
+  };
+  if (model.order() <= 1 && std::ranges::all_of(model.symbols(), in_place)) return nb::none();
+  return states_of(model);
 }
 
 Matrix state_matrix(const MarkovChain& model) {
@@ -199,7 +213,7 @@ void def_analysis(nb::class_<MarkovChain>& chain, const char* name,
     if constexpr (std::is_same_v<Result, double>) {
       return result;
     } else if constexpr (std::is_same_v<Result, Absorption>) {
-      return AbsorptionResult(helper("absorption")(states_of(self), result.classes,
+      return AbsorptionResult(helper("absorption")(names_of_states(self), result.classes,
                                                    to_numpy(std::move(result.probabilities)),
                                                    to_numpy(std::move(result.times))));
     } else {
@@ -212,9 +226,10 @@ void def_analysis(nb::class_<MarkovChain>& chain, const char* name,
 Classes classes_of(const MarkovChain& model) {
   nb::list found;
   for (const CommunicatingClass& own : without_gil([&] { return model.classes(); })) {
+    check_signals();
     found.append(nb::make_tuple(own.states, own.closed, own.period));
   }
-  return helper("classes")(states_of(model), found);
+  return helper("classes")(names_of_states(model), found);
 }
 
 Floats mean_first_passage(const MarkovChain& model, const Any& targets, Threads threads) {

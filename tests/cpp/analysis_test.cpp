@@ -124,6 +124,18 @@ TEST(Analysis, WeighsTwoWellsAcrossABarrierOfAnyHeight) {
   EXPECT_NEAR(shares[size - 1], 13.0 / 27, 1e-11);
 }
 
+TEST(Analysis, KeepsTheDigitsOfEveryStateOfADenseChainOnAnyScale) {
+  for (const auto& [states, fall] : {std::pair(70, 0.5), {70, 0.02}, {70, 2e-4}, {300, 0.5}}) {
+    Weights weights(states);
+    for (int a = 0; a < states; ++a) {
+      // The masses fall by a factor from each state to the next, whose neighbours all lie near it.
+      for (int b = std::max(a - 20, 0); b < a; ++b)
+        weights.link(a, b, std::pow(fall, a) * (1 + a * b % 5));
+    }
+    expect_masses_of_row_sums(weights, 1e-13);
+  }
+}
+
 TEST(Analysis, MatchesGamblersRuin) {
   for (const auto& [goal, up] : {std::pair(10, 0.5), {10, 0.4}, {300, 0.3}, {50000, 0.5}}) {
     const mk::Absorption found = mk::absorption(ruin(goal, up));

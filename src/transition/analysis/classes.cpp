@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "markovkit/analysis.hpp"
-#include "transition/edges.hpp"
 
 namespace markovkit {
 namespace detail {
@@ -23,9 +23,12 @@ std::vector<State> mark_components(const Transitions& chain) {
   std::vector<State> lowest(chain.states(), no_state);
   std::vector<State> waiting;
   std::vector<Visit> path;
+  waiting.reserve(chain.states());
+  path.reserve(chain.states());
   State clock = 0;
   auto mark = static_cast<State>(chain.states());
   const auto enter = [&](State state) {
+    heed_interrupts_at(clock);
     path.push_back({state, lowest[state] = clock++, offsets[state]});
     waiting.push_back(state);
   };
@@ -82,10 +85,14 @@ StateClasses::StateClasses(const Transitions& transitions)
 
   open_.resize(size());
   const auto probabilities = transitions.probabilities();
-  const auto note_exit = [&](std::size_t from, std::size_t to, std::size_t edge) {
-    if (labels_[from] != labels_[to] && probabilities[edge] > 0) open_[labels_[from]] = true;
-  };
-  if (size() > 1) for_each_edge(transitions, note_exit);
+  const auto offsets = transitions.offsets();
+  const auto targets = transitions.targets();
+  for (State from = 0; from < labels_.size() && size() > 1; ++from) {
+    const State which = labels_[from];
+    for (std::size_t edge = offsets[from]; edge < offsets[from + 1] && is_closed(which); ++edge) {
+      if (labels_[targets[edge]] != which && probabilities[edge] > 0) open_[which] = true;
+    }
+  }
   for (State which = 0; which < size(); ++which) {
     if (is_closed(which)) closed_.push_back(which);
   }
@@ -106,6 +113,7 @@ std::size_t StateClasses::period(std::size_t which) const {
   depth[found[0]] = 0;
   std::size_t divisor = 0;
   for (std::size_t next = 0; next < found.size() && divisor != 1; ++next) {
+    heed_interrupts_at(next);
     const State from = found[next];
     const auto offsets = transitions_.offsets();
     for (std::size_t edge = offsets[from]; edge < offsets[from + 1]; ++edge) {

@@ -197,6 +197,7 @@ class Hierarchy {
     level.edge.assign(fine.incoming.edge_count(), SIZE_MAX);
     std::vector<std::size_t> after_edge_from(count);
     for (const State state : by_group) {
+      heed_interrupts_at(state);
       if (level.group[state] > coarse.size()) coarse.end_row();
       for (auto at = fine.incoming.offsets[state]; at < fine.incoming.offsets[state + 1]; ++at) {
         const State from = level.group[fine.incoming.targets[at]];
@@ -273,6 +274,7 @@ class Extrapolation {
     Vector products(count * count);
     Vector weights(count);
     for (std::size_t a = 0; a < count; ++a) {
+      heed_interrupts();
       weights[a] = -dot(differences_[a].change, step.change);
       for (std::size_t b = 0; b <= a; ++b) {
         products[a * count + b] = products[b * count + a] =

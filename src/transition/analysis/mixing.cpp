@@ -64,9 +64,9 @@ struct ScaledClass {
   Vector operator()(const Vector& vector) const {
     Vector product(vector.size());
     for (std::size_t from = 0; from < vector.size(); ++from) {
-      double sum = diagonal[from] * vector[from];
+      double sum = 0;
       moves.for_each(from, [&](State to, double value) { sum += value * vector[to]; });
-      product[from] = sum;
+      product[from] = diagonal[from] * vector[from] + sum;
     }
     if (!unit.empty()) project_out(unit, product);
     return product;

@@ -69,7 +69,11 @@ std::vector<State> sure_to_reach(const Transitions& transitions,
 Array<double> all_passage_times(const Array<double>& chain, detail::Workers& workers) {
   const std::size_t size = chain.shape()[0];
   auto times = Array<double>::filled({size, size}, 0);
-  if (size == 1) return times;
+  if (size == 2) {
+    times(0, 1) = chain(0, 2) / chain(0, 1);
+    times(1, 0) = chain(1, 2) / chain(1, 0);
+  }
+  if (size <= 2) return times;
   for (const auto& [first, kept] :
        {std::pair(std::size_t{0}, size / 2), {size / 2, size - size / 2}}) {
     std::vector<std::size_t> state(size);
@@ -124,10 +128,12 @@ Absorption absorption(const Transitions& transitions, const Control& control) {
   const auto targets = transitions.targets();
   const auto probabilities = transitions.probabilities();
   for (std::size_t i = 0; i < transient.size(); ++i) {
-    totals(i, 0) = 1;
-    for (auto edge = offsets[transient[i]]; edge < offsets[transient[i] + 1] && count > 1; ++edge) {
+    double* own = &totals(i, 0);
+    own[0] = 1;
+    const std::size_t end = count > 1 ? offsets[transient[i] + 1] : 0;
+    for (std::size_t edge = offsets[transient[i]]; edge < end; ++edge) {
       if (const State entered = column[targets[edge]]; entered != detail::no_state)
-        totals(i, 1 + entered) += probabilities[edge];
+        own[1 + entered] += probabilities[edge];
     }
   }
   detail::Workers workers(control, 1);

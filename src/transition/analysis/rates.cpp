@@ -61,6 +61,7 @@ Rates rates_among(const Transitions& transitions, std::span<const State> states,
   const auto offsets = transitions.offsets();
   Rates result;
   for (const State from : states) {
+    heed_interrupts_at(from);
     for (std::size_t edge = offsets[from]; edge < offsets[from + 1]; ++edge) {
       const State to = transitions.targets()[edge];
       const double value = transitions.probabilities()[edge];

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/interrupt.hpp"
 #include "core/wide.hpp"
 #include "markovkit/transitions.hpp"
 
@@ -29,9 +30,10 @@ struct Rates {
   }
   void end_row() { offsets.push_back(targets.size()); }
 
-  /// Calls `visit(target, value)` for each entry of a row.
+  /// Calls `visit(target, value)` for each entry of a row. A pass over all rows heeds interrupts.
   template <class Visit>
   void for_each(std::size_t from, const Visit& visit) const {
+    heed_interrupts_at(from);
     for (std::size_t edge = offsets[from]; edge < offsets[from + 1]; ++edge) {
       visit(targets[edge], values[edge]);
     }
