@@ -1,14 +1,36 @@
 #include "chain/alphabet.hpp"
 
+#include <bit>
 #include <charconv>
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/values.hpp"
 #include "markovkit/fit_chain.hpp"
 
 namespace markovkit::detail {
+namespace {
+
+/// Copies whole numbers, and says whether all lie from 0 up to `limit`. This runs on vectors.
+template <class T>
+bool copy_below(Code limit, const T* __restrict values, std::span<Code> out) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return false;
+  } else {
+    using Bits = std::make_unsigned_t<decltype(T() + 0)>;
+    Bits signs = 0;
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      const Bits value = values[i];
+      signs |= value | (limit - 1 - value);
+      out[i] = static_cast<Code>(value);
+    }
+    return std::countl_zero(signs) > 0;
+  }
+}
+
+}  // namespace
 
 Alphabet::Alphabet(std::vector<Symbol> symbols, std::size_t size,
                    const std::optional<Symbol>& unknown, bool boundaries)
@@ -22,7 +44,9 @@ Alphabet::Alphabet(std::vector<Symbol> symbols, std::size_t size,
     if (std::cmp_equal(code, symbols_.size())) symbols_.emplace_back(code);
     counts_up_ = counts_up_ && symbols_[code] == Symbol(code);
   }
+  if (!counts_up_) codes_.reserve(size);
   for (std::size_t code = 0; code < size && !counts_up_; ++code) {
+    heed_interrupts_at(code);
     const auto [entry, fresh] = codes_.emplace(to_string(symbols_[code]), code);
     if (!fresh) fail("the symbol \"{}\" is listed twice", entry->first);
   }
@@ -85,6 +109,7 @@ CodeReader::CodeReader(const Sequences& data, const Alphabet& alphabet)
       std::min(data.rows(), std::max<std::size_t>(alphabet.size(), alphabet.counts_up() ? 0 : 256));
   table_.resize(data.coded() ? std::min(data.symbols().size(), 4 * data.rows()) : wanted);
   for (std::size_t value = 0; value < table_.size(); ++value) {
+    heed_interrupts_at(value);
     const auto code = data.coded() ? alphabet.find(data.symbols()[value])
                                    : alphabet.find(static_cast<std::int64_t>(value));
     table_[value] = code.value_or(alphabet.unknown().value_or(stranger));
@@ -93,6 +118,7 @@ CodeReader::CodeReader(const Sequences& data, const Alphabet& alphabet)
     table_.resize(Sequences::missing_byte + 1, stranger);
     table_.back() = gap;
   }
+  while (std::cmp_less(unchanged_, table_.size()) && table_[unchanged_] == unchanged_) ++unchanged_;
 }
 
 template <class T>
@@ -129,6 +155,7 @@ void CodeReader::read(std::size_t sequence, std::size_t begin, std::span<Code> o
       }
     };
     values += begin;
+    if (unchanged_ > 1 && copy_below(unchanged_, values, out)) return;
     Code signs = 0;
     for (std::size_t i = 0; i < out.size(); ++i) signs |= out[i] = look_up(values[i]);
     for (std::size_t i = 0; i < out.size() && signs < 0; ++i) {

@@ -76,6 +76,8 @@ class CodeReader {
   const Alphabet& alphabet_;
   /// The code of each small stored value.
   std::vector<Code> table_;
+  /// The values below this are their own codes.
+  Code unchanged_ = 0;
 };
 
 }  // namespace markovkit::detail

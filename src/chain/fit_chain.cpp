@@ -1,10 +1,12 @@
 #include "markovkit/fit_chain.hpp"
 
-#include <cmath>
+#include <numeric>
 
+#include "chain/counting.hpp"
 #include "chain/parts.hpp"
 #include "core/choices.hpp"
-#include "core/numbers.hpp"
+#include "core/interrupt.hpp"
+#include "kernels/products.hpp"
 
 namespace markovkit {
 namespace detail {
@@ -58,21 +60,11 @@ void warn_of_measurements(std::span<const Symbol> symbols, std::vector<std::stri
 Fit<MarkovChain> fit_of(const MarkovChain& model, std::span<const double> counts,
                         const Sequences& data) {
   const ChainParts& chain = model.parts();
-  Sum log_likelihood;
-  double moves = 0;
-  for (std::size_t move = chain.first_move; move < counts.size(); ++move) {
-    if (counts[move] > 0) log_likelihood += counts[move] * std::log(chain.probabilities[move]);
-    moves += counts[move];
-  }
-  const Criteria criteria = criteria_of(log_likelihood.value(), model.parameter_count(), moves);
+  counts = counts.subspan(chain.first_move);
   FitReport report;
-  report.log_likelihood = log_likelihood.value();
-  report.history = {report.log_likelihood};
-  report.aic = criteria.aic;
-  report.bic = criteria.bic;
-  report.parameter_count = model.parameter_count();
-  report.converged = true;
-  report.stop_reason = StopReason::converged;
+  report_counting(
+      kernels::products().weighted_logs(counts, chain.probabilities.data() + chain.first_move, 0),
+      model.parameter_count(), std::reduce(counts.begin(), counts.end()), report);
   report.sequences = data.size();
   report.rows = data.rows();
   report.missing_values = data.count_missing();
@@ -115,22 +107,34 @@ Fit<MarkovChain> fit_counts(const Sequences& data, Alphabet alphabet, std::size_
   return fit;
 }
 
+void refuse_forbidden_moves(const ChainParts& chain, const Sequences& data) {
+  for_each_move_in(data, chain, [&](std::size_t sequence, std::size_t step, Gram move) {
+    heed_interrupts_at(step);
+    if (weight_of(data, sequence) > 0 && (move == no_gram || chain.probabilities[move] == 0)) {
+      fail("{}: the chain does not allow this move, and a fit keeps its zeros; use fit_chain",
+           data.where(data.offset(sequence) + step));
+    }
+  });
+}
+
 /// How often the data take each move of a chain whose probabilities were given.
 std::vector<double> count_allowed(const ChainParts& chain, const Sequences& data,
                                   const Control& control) {
   Workers workers(control, 1);
-  // This refuses data that have no moves at all.
-  count_moves(data, chain.alphabet, chain.order(), workers);
+  const Trie seen = count_moves(data, chain.alphabet, chain.order(), workers);
   std::vector<double> counts(chain.trie.size());
-  for_each_move_in(data, chain, [&](std::size_t sequence, std::size_t step, Gram move) {
-    const double weight = weight_of(data, sequence);
-    if (weight == 0) return;
-    if (move == no_gram || chain.probabilities[move] == 0) {
-      fail("{}: the chain does not allow this move, and a fit keeps its zeros; use fit_chain",
-           data.where(data.offset(sequence) + step));
+  // The chain's own number for each string of the data.
+  std::vector<Gram> own(seen.size());
+  for (Gram node = 0; node < seen.first_move(); ++node) {
+    heed_interrupts_at(node);
+    for (Gram gram = seen.children[node]; gram < seen.children[node + 1]; ++gram) {
+      own[gram] = own[node] == no_gram ? no_gram : chain.trie.child(own[node], seen.symbols[gram]);
+      if (seen.weights[gram] == 0) continue;
+      if (own[gram] == no_gram || chain.probabilities[own[gram]] == 0)
+        refuse_forbidden_moves(chain, data);
+      counts.at(own[gram]) = seen.weights[gram];
     }
-    counts[move] += weight;
-  });
+  }
   return counts;
 }
 

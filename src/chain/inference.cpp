@@ -223,6 +223,11 @@ void add_moved(const Transitions& moves, std::span<const double> shares, std::sp
 void project(const MarkovChain& model, Walker& walker, Belief belief, std::span<double> rows,
              Workers& workers) {
   const std::size_t size = model.symbols().size();
+  if (rows.size() == size && belief.size() == 1 && model.parts().backoffs[belief[0].state] == 0) {
+    return model.parts().for_each_move(belief[0].state, [&](Code symbol, double probability, Gram) {
+      rows[symbol] += probability;
+    });
+  }
   for (std::size_t first = 0; first < rows.size(); first += size) {
     if (first == 0 || !has_plain_moves(model)) {
       walker.advance(belief, rows.subspan(first, size));

@@ -7,6 +7,7 @@
 
 #include "chain/parts.hpp"
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/probabilities.hpp"
 #include "markovkit/emission/categorical.hpp"
@@ -44,7 +45,10 @@ std::vector<Code> codes_of(const Context& context, const Alphabet& alphabet) {
 std::vector<Context> spelled(const ChainParts& chain, std::span<const Gram> nodes) {
   std::vector<Context> contexts;
   contexts.reserve(nodes.size());
-  for (const Gram node : nodes) contexts.push_back(chain.spell(node));
+  for (const Gram node : nodes) {
+    detail::heed_interrupts_at(contexts.size());
+    contexts.push_back(chain.spell(node));
+  }
   return contexts;
 }
 
@@ -100,7 +104,9 @@ ChainParts::States find_states(const ChainParts& chain) {
   };
   for (std::size_t index = 0; index < nodes.size(); ++index) enter(nodes[index], index);
   std::vector<Edge> edges;
+  edges.reserve(moves);
   for (std::size_t from = 0; from < nodes.size(); ++from) {
+    detail::heed_interrupts_at(from);
     chain.for_each_move(memoryless ? 0 : nodes[from], [&](Code symbol, double share, Gram next) {
       if (memoryless) next = symbol + 1;
       if (place[next] == detail::no_gram) {
@@ -342,13 +348,8 @@ std::size_t MarkovChain::period() const {
 Array<double> MarkovChain::stationary(const Control& control) const {
   if (order() == 0) return frequencies();
   const auto name = [&](std::size_t state) { return parts_->name(parts_->states().nodes[state]); };
-  Array<double> found;
-  if (!parts_->stationary_known) {
-    found = detail::require_stationary(state_transitions(), control, name);
-  }
-  const Array<double>& kept = parts_->stationary.get([&] { return std::move(found); });
-  parts_->stationary_known = true;
-  return kept;
+  return parts_->stationary.get(
+      [&] { return detail::require_stationary(state_transitions(), control, name); });
 }
 
 Array<double> MarkovChain::stationary_distributions(const Control& control) const {

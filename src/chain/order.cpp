@@ -1,14 +1,13 @@
 // Choosing the order, and the tests. All of them ask whether two things are independent given a
 // third, in a table of counts.
 
-#include <cmath>
 #include <tuple>
 #include <unordered_map>
 
 #include "chain/parts.hpp"
 #include "core/choices.hpp"
 #include "core/interrupt.hpp"
-#include "core/numbers.hpp"
+#include "kernels/products.hpp"
 #include "numeric/special.hpp"
 
 namespace markovkit {
@@ -20,111 +19,123 @@ constexpr Choices<OrderCriterion, 3> criteria = {"criterion", {"bic", "aic", "li
 /// How often a symbol came in one group, such as a period, of one stratum, such as a context.
 struct Cell {
   Gram stratum;
-  std::size_t group;
   Code symbol;
+  std::size_t group;
   double count;
 };
 
-/// Adds one stratum, sorted by group, to the test. Returns its moves less five for each cell.
-/// `by_symbol` is all zero before and after.
-double add_stratum(std::span<const Cell> cells, std::span<double> by_symbol, ChainTest& test) {
-  double total = 0;
-  std::size_t symbols = 0;
-  std::size_t groups = 0;
-  for (const Cell& cell : cells) {
-    symbols += by_symbol[cell.symbol] == 0;
-    by_symbol[cell.symbol] += cell.count;
-    total += cell.count;
-  }
-  double statistic = 0;
-  double pearson = 0;
-  for (std::size_t begin = 0, end = 0; begin < cells.size(); begin = end, ++groups) {
-    double in_group = 0;
-    for (; end < cells.size() && cells[end].group == cells[begin].group; ++end) {
-      in_group += cells[end].count;
-    }
-    for (const Cell& cell : cells.subspan(begin, end - begin)) {
-      const double ratio = cell.count / in_group * total / by_symbol[cell.symbol];
-      statistic += 2 * cell.count * std::log(ratio);
-      pearson += cell.count * (ratio - 1);
-    }
-  }
-  for (const Cell& cell : cells) by_symbol[cell.symbol] = 0;
-  if (groups == 1 || symbols == 1) return 0;
-  test.statistic += std::max(statistic, 0.0);
-  test.pearson += std::max(pearson, 0.0);
-  test.degrees_of_freedom += (groups - 1) * (symbols - 1);
-  return total - 5 * static_cast<double>(groups * symbols);
-}
+/// Adds up a test, stratum by stratum.
+class Tester {
+ public:
+  explicit Tester(std::size_t symbols) : by_symbol_(symbols) {}
 
-/// The cells are sorted by stratum, and then by group.
-ChainTest test_cells(std::string hypothesis, std::span<const Cell> cells, std::size_t symbols) {
-  ChainTest test = {std::move(hypothesis)};
-  std::vector<double> by_symbol(symbols);
-  double surplus = 0;
-  for (std::size_t begin = 0, end = 0; begin < cells.size(); begin = end) {
-    while (end < cells.size() && cells[end].stratum == cells[begin].stratum) ++end;
-    surplus += add_stratum(cells.subspan(begin, end - begin), by_symbol, test);
+  /// The cells of one stratum, sorted by group.
+  void add(std::span<const Cell> cells) {
+    double total = 0;
+    std::size_t symbols = 0;
+    for (const Cell& cell : cells) {
+      symbols += by_symbol_[cell.symbol] == 0;
+      by_symbol_[cell.symbol] += cell.count;
+      total += cell.count;
+    }
+    if (symbols > 1 && cells.front().group != cells.back().group) compare(cells, total, symbols);
+    if (cells.size() >= by_symbol_.size()) return void(std::ranges::fill(by_symbol_, 0));
+    for (const Cell& cell : cells) by_symbol_[cell.symbol] = 0;
   }
-  if (test.degrees_of_freedom > 0) {
-    test.p_value = chi_squared_above(test.statistic, static_cast<double>(test.degrees_of_freedom));
+
+  ChainTest finish(std::string hypothesis) {
+    test_.hypothesis = std::move(hypothesis);
+    if (test_.degrees_of_freedom > 0) {
+      test_.p_value =
+          chi_squared_above(test_.statistic, static_cast<double>(test_.degrees_of_freedom));
+    }
+    test_.reliable = surplus_ >= 0;
+    if (!test_.reliable) {
+      test_.warnings.emplace_back(
+          "there are fewer than five moves for each cell of the table, so the p-value is "
+          "unreliable");
+    }
+    return std::move(test_);
   }
-  test.reliable = surplus >= 0;
-  if (!test.reliable) {
-    test.warnings.emplace_back(
-        "there are fewer than five moves for each cell of the table, so the p-value is unreliable");
+
+ private:
+  void compare(std::span<const Cell> cells, double total, std::size_t symbols) {
+    counts_.resize(cells.size());
+    ratios_.resize(cells.size());
+    std::size_t groups = 0;
+    double pearson = 0;
+    for (std::size_t at = 0, end = 0; at < cells.size(); ++groups) {
+      double in_group = 0;
+      for (; end < cells.size() && cells[end].group == cells[at].group; ++end)
+        in_group += counts_[end] = cells[end].count;
+      for (; at < end; ++at) {
+        const double ratio = counts_[at] / in_group * total / by_symbol_[cells[at].symbol];
+        pearson += counts_[at] * (ratio - 1);
+        ratios_[at] = ratio;
+      }
+    }
+    const double gain = kernels::products().weighted_logs(counts_, ratios_.data(), 0);
+    test_.statistic += std::max(2 * gain, 0.0);
+    test_.pearson += std::max(pearson, 0.0);
+    test_.degrees_of_freedom += (groups - 1) * (symbols - 1);
+    surplus_ += total - 5 * static_cast<double>(groups * symbols);
   }
-  return test;
-}
+
+  ChainTest test_;
+  /// The moves less five for each cell.
+  double surplus_ = 0;
+  /// All zero between strata.
+  std::vector<double> by_symbol_;
+  std::vector<double> counts_, ratios_;
+};
 
 /// The same moves counted at every order up to the trie's.
 struct Counts {
   Counts(const Sequences& data, const Alphabet& alphabet, std::size_t order, Workers workers)
       : trie(count_moves(data, alphabet, order, workers)), counts(trie.ending_counts()) {}
 
-  /// Calls `visit(node, total, string)` for each move that is seen at an order.
-  template <class Visit>
-  void for_each(std::size_t order, const Visit& visit) const {
-    for (Gram node = trie.levels[order]; node < trie.levels[order + 1]; ++node) {
-      const double total = trie.total(node, counts);
-      for (Gram gram = trie.children[node]; gram < trie.children[node + 1]; ++gram) {
-        if (counts[gram] > 0) visit(node, total, gram);
-      }
-    }
-  }
-
   OrderCandidate candidate(std::size_t order) const {
-    Sum log_likelihood;
+    const Gram first = trie.levels[order + 1];
+    auto shares = Array<double>::uninitialized({trie.levels[order + 2] - first});
     std::size_t parameters = 0;
-    Gram last = no_gram;
-    for_each(order, [&](Gram node, double total, Gram gram) {
-      log_likelihood += counts[gram] * std::log(counts[gram] / total);
-      if (node != std::exchange(last, node)) parameters += trie.alphabet_size() - 1;
-    });
-    const auto [aic, bic] = criteria_of(log_likelihood.value(), parameters, counts[0]);
-    return {order, parameters, log_likelihood.value(), aic, bic};
+    for (Gram node = trie.levels[order]; node < first; ++node) {
+      const double total = trie.total(node, counts);
+      for (Gram gram = trie.children[node]; gram < trie.children[node + 1]; ++gram)
+        shares[gram - first] = counts[gram] / total;
+      if (total > 0) parameters += trie.alphabet_size() - 1;
+    }
+    const double log_likelihood =
+        kernels::products().weighted_logs({counts.data() + first, shares.size()}, shares.data(), 0);
+    const auto [aic, bic] = criteria_of(log_likelihood, parameters, counts[0]);
+    return {order, parameters, log_likelihood, aic, bic};
   }
 
   ChainTest test(std::size_t lower, std::size_t higher) const {
-    std::vector<std::pair<Gram, Gram>> endings;
-    for (Gram node = trie.levels[higher]; node < trie.levels[higher + 1]; ++node) {
+    // Each node of the lower order heads a list of those of the higher that end in it.
+    std::vector<Gram> next(trie.levels[higher + 1], no_gram);
+    for (Gram node = trie.levels[higher + 1]; node-- > trie.levels[higher];) {
+      heed_interrupts_at(node);
       Gram ending = node;
       for (std::size_t length = higher; length > lower; --length) ending = trie.suffixes[ending];
-      endings.emplace_back(ending, node);
+      next[node] = std::exchange(next[ending], node);
     }
-    std::ranges::sort(endings);
+    Tester tester(trie.alphabet_size());
     std::vector<Cell> cells;
-    cells.reserve(trie.levels[higher + 2] - trie.levels[higher + 1]);
-    for (const auto& [ending, node] : endings) {
-      for (Gram gram = trie.children[node]; gram < trie.children[node + 1]; ++gram) {
-        if (counts[gram] > 0) cells.push_back({ending, node, trie.symbols[gram], counts[gram]});
+    for (Gram ending = trie.levels[lower]; ending < trie.levels[lower + 1]; ++ending) {
+      cells.clear();
+      for (Gram node = next[ending]; node != no_gram; node = next[node]) {
+        heed_interrupts_at(node);
+        for (Gram gram = trie.children[node]; gram < trie.children[node + 1]; ++gram) {
+          if (counts[gram] > 0)
+            cells.emplace_back() = {ending, trie.symbols[gram], node, counts[gram]};
+        }
       }
+      tester.add(cells);
     }
-    return test_cells(fmt::format("{}, against order {}",
-                                  lower == 0 ? "The symbols are independent"
-                                             : fmt::format("The order is {}", lower),
-                                  higher),
-                      cells, trie.alphabet_size());
+    return tester.finish(fmt::format(
+        "{}, against order {}",
+        lower == 0 ? "The symbols are independent" : fmt::format("The order is {}", lower),
+        higher));
   }
 
   Trie trie;
@@ -150,7 +161,7 @@ std::vector<Cell> cells_by_period(const Sequences& data, const ChainParts& chain
   const auto add = [&](std::uint64_t key, double count) {
     heed_interrupts_at(done++);
     const auto move = static_cast<Gram>(key % size);
-    if (count > 0) cells.push_back({trie.parent(move), key / size, trie.symbols[move], count});
+    if (count > 0) cells.push_back({trie.parent(move), trie.symbols[move], key / size, count});
   };
   for (const auto& [key, count] : counts) add(key, count);
   for (std::size_t key = 0; key < table.size(); ++key) add(key, table[key]);
@@ -228,10 +239,15 @@ ChainTest test_homogeneity(const Sequences& data, const HomogeneityOptions& opti
   const auto period_of = [&](std::size_t sequence, std::size_t step) {
     return (between ? sequence : step - options.order) * periods / times;
   };
-  return detail::test_cells(
+  const auto cells = detail::cells_by_period(coded, pooled.parts(), periods, period_of);
+  detail::Tester tester(pooled.symbols().size());
+  for (std::size_t begin = 0, end = 0; begin < cells.size(); begin = end) {
+    while (end < cells.size() && cells[end].stratum == cells[begin].stratum) ++end;
+    tester.add(std::span(cells).subspan(begin, end - begin));
+  }
+  return tester.finish(
       fmt::format("The transitions of order {} are the same in {} periods of the {}", options.order,
-                  periods, unit),
-      detail::cells_by_period(coded, pooled.parts(), periods, period_of), pooled.symbols().size());
+                  periods, unit));
 }
 
 OrderSelection select_chain(const Sequences& data, const OrderOptions& options,

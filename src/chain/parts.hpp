@@ -26,6 +26,24 @@ struct Estimator {
 Estimator estimator_for(std::optional<Smoothing> smoothing, std::optional<double> pseudocount,
                         std::optional<double> discount, Gaps gaps);
 
+/// A Lazy that is worked out with no lock held, and so may heed interrupts and poll the caller.
+template <class T>
+class PatientLazy {
+ public:
+  template <class Build>
+  const T& get(const Build& build) const {
+    std::optional<T> found;
+    if (!known_) found.emplace(build());
+    const T& kept = value_.get([&] { return *std::move(found); });
+    known_ = true;
+    return kept;
+  }
+
+ private:
+  mutable std::atomic<bool> known_ = false;
+  Lazy<T> value_;
+};
+
 /// A chain as an automaton. Its state is the longest node that the history ends in. A symbol that
 /// is not a child of that node has `backoffs[node]` times its probability after the node's suffix;
 /// every symbol is a child of the empty node. All the methods of smoothing take this one form.
@@ -78,7 +96,8 @@ struct ChainParts {
   Alphabet alphabet;
   Trie trie;
   Estimator estimator;
-  /// For each string, the probability of its last symbol after the others.
+  /// For each string, the probability of its last symbol after the others. The empty string has
+  /// the even one, to which the single symbols back off.
   std::vector<double> probabilities;
   std::vector<double> backoffs;
   /// The nodes that are the rows of the transitions.
@@ -94,12 +113,10 @@ struct ChainParts {
     std::size_t next;
   };
   Lazy<std::vector<Step>> steps;
-  Lazy<States> lazy_states;
+  PatientLazy<States> lazy_states;
   /// For sampling.
   Lazy<std::vector<double>> cumulative;
-  /// It is worked out with no lock held, since that polls the caller, who may take locks too.
-  mutable std::atomic<bool> stationary_known = false;
-  Lazy<Array<double>> stationary;
+  PatientLazy<Array<double>> stationary;
 };
 
 std::shared_ptr<const ChainParts> make_parts(const Runs& runs, Alphabet alphabet, std::size_t order,

@@ -5,6 +5,7 @@
 
 #include "chain/parts.hpp"
 #include "core/choices.hpp"
+#include "core/counts.hpp"
 #include "core/interrupt.hpp"
 
 namespace markovkit {
@@ -26,8 +27,9 @@ using Discounts = std::array<double, 3>;
 Discounts discounts_for(std::span<const double> counts, const Estimator& estimator) {
   if (!is_kneser_ney(estimator.smoothing)) return {};
   std::array<double, 5> with_count = {};
-  for (const double count : counts) {
-    if (count <= 4 && count == std::floor(count)) ++with_count[static_cast<std::size_t>(count)];
+  for (int times = 1; times <= 4; ++times) {
+    with_count[times] =
+        static_cast<double>(count_where(counts, [times](double count) { return count == times; }));
   }
   const bool telling = with_count[1] > 0 && with_count[2] > 0;
   const double single = estimator.discount.value_or(
@@ -39,27 +41,26 @@ Discounts discounts_for(std::span<const double> counts, const Estimator& estimat
   return own[1] > 0 && own[2] > 0 ? own : same;
 }
 
-/// Each node gives its children their discounted counts, and shares out the rest, `reserve`, as its
-/// suffix does. The empty node shares it out evenly.
-void estimate(ChainParts& chain, Gram node, std::span<const double> counts,
-              const Discounts& discounts, double reserve) {
+/// Turns the counts of a node's children into probabilities. It gives them their discounted counts,
+/// and shares out the rest, `reserve`, as its suffix does. The empty node shares it out evenly.
+void estimate(ChainParts& chain, Gram node, const Discounts& discounts, double reserve) {
   const Trie& trie = chain.trie;
-  const auto taken = [&](double count) {
-    return std::min(count, discounts[count < 2 ? 0 : count < 3 ? 1 : 2]);
-  };
-  double total = trie.total(node, counts) + reserve;
+  const Gram first = trie.children[node];
+  const Gram last = trie.children[node + 1];
+  if (!chain.estimator.counted && first >= chain.first_move && first < last) return;
+  double* values = chain.probabilities.data();
+  double total = trie.total(node, chain.probabilities) + reserve;
   if (!std::isfinite(total)) fail("the counts are too large to add up");
-  for (Gram gram = trie.children[node]; gram < trie.children[node + 1]; ++gram) {
-    reserve += taken(counts[gram]);
+  for (Gram gram = first; gram < last && discounts[0] > 0; ++gram) {
+    const double count = values[gram];
+    const double taken = std::min(count, discounts[int{count >= 2} + int{count >= 3}]);
+    reserve += taken;
+    values[gram] = count - taken;
   }
   const double backoff = total > 0 ? reserve / total : 1;
-  const bool given = !chain.estimator.counted && trie.children[node] >= chain.first_move;
-  if (total == 0 || given) total = 1;
-  for (Gram gram = trie.children[node]; gram < trie.children[node + 1]; ++gram) {
-    const double lower = node == 0 ? 1 / static_cast<double>(trie.alphabet_size())
-                                   : chain.probabilities[trie.suffixes[gram]];
-    chain.probabilities[gram] = (counts[gram] - taken(counts[gram])) / total + backoff * lower;
-  }
+  if (total == 0) total = 1;
+  for (Gram gram = first; gram < last; ++gram)
+    values[gram] = values[gram] / total + backoff * values[trie.suffixes[gram]];
   chain.backoffs[node] = node == 0 ? 0 : backoff;
 }
 
@@ -95,22 +96,22 @@ ChainParts::ChainParts(Alphabet symbols, Trie strings, Estimator rule)
     : alphabet(std::move(symbols)),
       trie(std::move(strings)),
       estimator(rule),
-      probabilities(trie.size()),
       backoffs(trie.first_move()),
       first_move(trie.first_move()),
       boundary(alphabet.boundary().value_or(gap)) {
-  // A Dirichlet prior knows no lower orders, which leaves them even.
-  const std::vector<double> counts = estimator.smoothing == Smoothing::dirichlet
-                                         ? trie.weights
-                                         : trie.ending_counts(is_kneser_ney(estimator.smoothing));
+  // A Dirichlet prior knows no lower orders, which leaves them even, and a given matrix needs none.
+  const bool even =
+      estimator.smoothing == Smoothing::dirichlet || (!estimator.counted && order() == 1);
+  probabilities = even ? trie.weights : trie.ending_counts(is_kneser_ney(estimator.smoothing));
+  probabilities[0] = 1 / static_cast<double>(alphabet.size());
   const double reserve = estimator.pseudocount * static_cast<double>(alphabet.size());
   for (std::size_t length = 0; length <= order(); ++length) {
+    const double* counts = probabilities.data();
     const Discounts discounts = discounts_for(
-        {counts.data() + trie.levels[length + 1], counts.data() + trie.levels[length + 2]},
-        estimator);
+        {counts + trie.levels[length + 1], counts + trie.levels[length + 2]}, estimator);
     for (Gram node = trie.levels[length]; node < trie.levels[length + 1]; ++node) {
       heed_interrupts_at(node);
-      estimate(*this, node, counts, discounts, reserve);
+      estimate(*this, node, discounts, reserve);
       if (length == order() && (length <= 1 || trie.has_children(node))) contexts.push_back(node);
     }
   }

@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <numeric>
 #include <utility>
 
+#include "core/counts.hpp"
 #include "core/fail.hpp"
 #include "core/interrupt.hpp"
 #include "core/limits.hpp"
@@ -93,11 +95,15 @@ class Tallier {
       for (; at != end && *at != gap; ++at) counts_[at[-1] * base_ + *at] += weight;
       return at;
     }
-    for (; at != end && *at != gap; ++at, ++first) {
-      const std::size_t cell = context * base_ + *at;
+    // Each cell waits for the one before, so two are found at a time.
+    const std::size_t square = base_ * base_;
+    for (; end - at > 1 && at[0] != gap && at[1] != gap; at += 2, first += 2) {
+      counts_[context * base_ + at[0]] += weight;
+      const std::size_t cell = context * square + ((at[0] - highest_ * first[0]) * base_ + at[1]);
       counts_[cell] += weight;
-      context = cell - highest_ * *first;
+      context = cell - highest_ * first[1];
     }
+    if (at != end && *at != gap) counts_[context * base_ + *at++] += weight;
     return at;
   }
 
@@ -158,7 +164,8 @@ Trie count_moves(const Sequences& data, const Alphabet& alphabet, std::size_t or
   const bool few = std::pow(alphabet.size(), order + 1) <= 4 * static_cast<double>(data.rows());
   Trie trie = few ? Trie(tally_moves(data, alphabet, order, workers), alphabet.size(), order)
                   : Trie(copied(data, alphabet, order, workers), alphabet.size(), order, workers);
-  if (std::ranges::max(trie.weights) == 0) refuse_without_moves(data, order);
+  if (std::ranges::none_of(trie.weights, [](double weight) { return weight > 0; }))
+    refuse_without_moves(data, order);
   return trie;
 }
 
@@ -175,59 +182,80 @@ Trie::Trie(std::span<const double> table, std::size_t alphabet_size, std::size_t
   std::ranges::transform(table, numbers[order].begin(), [](double weight) { return weight > 0; });
   for (std::size_t level = order; level > 0; --level) {
     const std::size_t count = numbers[level].size() / alphabet_size;
-    numbers[level - 1].resize(count);
+    const Gram* longer = numbers[level].data();
+    std::vector<Gram>& shorter = numbers[level - 1];
+    shorter.resize(count);
     for (std::size_t cell = 0; cell < count; ++cell) {
-      for (std::size_t code = 0; code < alphabet_size; ++code) {
-        numbers[level - 1][cell] |=
-            numbers[level][cell * alphabet_size + code] | numbers[level][code * count + cell];
-      }
+      const Gram* row = longer + cell * alphabet_size;
+      shorter[cell] = std::accumulate(row, row + alphabet_size, Gram{0}, std::bit_or());
     }
+    for (std::size_t code = 0; code < alphabet_size; ++code)
+      std::transform(shorter.begin(), shorter.end(), longer + code * count, shorter.begin(),
+                     std::bit_or());
   }
   std::iota(numbers[0].begin(), numbers[0].end(), 1);
-  for (std::size_t level = 1; level <= order; ++level) {
-    const std::vector<Gram>& shorter = numbers[level - 1];
-    const std::size_t count =
-        size() + numbers[level].size() - std::ranges::count(numbers[level], 0);
-    symbols.reserve(count);
-    suffixes.reserve(count);
-    Gram* number = numbers[level].data();
-    // `ending` is the cell of a string without its first symbol.
-    for (std::size_t parent = 0, ending = 0; parent < shorter.size(); ++parent) {
-      if (ending == shorter.size()) ending = 0;
-      for (std::size_t code = 0; code < alphabet_size; ++code, ++number, ++ending) {
-        if (*number != 0)
-          *number = append(shorter[parent], static_cast<Code>(code), shorter[ending]);
-      }
-    }
-    levels.push_back(size());
-  }
+  for (std::size_t level = 1; level <= order; ++level)
+    extend_by_marks(numbers[level - 1], numbers[level]);
   children.resize(first_move() + 1, size());
   weights.resize(size());
   for (std::size_t cell = 0; cell < table.size(); ++cell)
-    weights[numbers[order][cell]] += table[cell];
+    weights[numbers[order][cell]] = table[cell];
+}
+
+void Trie::extend_by_marks(std::span<const Gram> shorter, std::span<Gram> marks) {
+  const std::size_t base = alphabet_size();
+  const std::size_t count = size() + std::reduce(marks.begin(), marks.end(), std::size_t{0});
+  check_strings(count);
+  auto gram = static_cast<Gram>(size());
+  // One place to spare lets every string be written, and only those that occur be kept.
+  symbols.resize(count + 1);
+  suffixes.resize(count + 1);
+  // `ending` is the cell of a string without its first symbol.
+  for (std::size_t parent = 0, ending = 0; parent < shorter.size(); ++parent, ending += base) {
+    heed_interrupts_at(parent);
+    if (ending == shorter.size()) ending = 0;
+    if (shorter[parent] == 0) continue;
+    children.push_back(gram);
+    for (std::size_t code = 0; code < base; ++code) {
+      const Gram occurs = marks[parent * base + code];
+      symbols[gram] = static_cast<Code>(code);
+      suffixes[gram] = shorter[ending + code];
+      marks[parent * base + code] = occurs * gram;
+      gram += occurs;
+    }
+  }
+  symbols.pop_back();
+  suffixes.pop_back();
+  levels.push_back(gram);
 }
 
 Trie::Trie(const Transitions& transitions) : Trie(transitions.states()) {
   const auto probabilities = transitions.probabilities();
-  const auto offsets = transitions.offsets();
   const auto targets = transitions.targets();
-  std::size_t gram = size();
-  const std::size_t count = gram + probabilities.size() - std::ranges::count(probabilities, 0.0);
-  check_strings(count);
-  symbols.resize(count);
-  suffixes.resize(count);
-  weights.resize(count);
-  for (std::size_t from = 0; from < transitions.states(); ++from) {
-    children.push_back(static_cast<Gram>(gram));
-    for (std::size_t edge = offsets[from]; edge < offsets[from + 1]; ++edge) {
-      if (probabilities[edge] == 0) continue;
-      symbols[gram] = static_cast<Code>(targets[edge]);
-      suffixes[gram] = targets[edge] + 1;
-      weights[gram++] = probabilities[edge];
+  const std::size_t first = size();
+  check_strings(first + probabilities.size());
+  weights.reserve(first + probabilities.size());
+  weights.resize(first);
+  weights.insert(weights.end(), probabilities.begin(), probabilities.end());
+  symbols.insert(symbols.end(), targets.begin(), targets.end());
+  for (const std::size_t offset : transitions.offsets()) children.push_back(first + offset);
+  if (count_zeros(probabilities) > 0) drop_impossible_moves();
+  suffixes.insert(suffixes.end(), symbols.data() + first, symbols.data() + size());
+  for (Gram& suffix : std::span(suffixes).subspan(first)) ++suffix;
+  levels.push_back(size());
+}
+
+void Trie::drop_impossible_moves() {
+  Gram kept = children[1];
+  for (Gram node = 1, move = kept; node + 1 < children.size(); children[++node] = kept) {
+    for (; move < children[node + 1]; ++move) {
+      symbols[kept] = symbols[move];
+      weights[kept] = weights[move];
+      if (weights[move] > 0) ++kept;
     }
   }
-  levels.push_back(size());
-  children.push_back(size());
+  symbols.resize(kept);
+  weights.resize(kept);
 }
 
 Trie::Trie(const Runs& runs, std::size_t alphabet_size, std::size_t order, Workers& workers)

@@ -89,6 +89,10 @@ struct Trie {
  private:
   /// The empty string and the single symbols.
   explicit Trie(std::size_t alphabet_size);
+  /// `shorter` has the number of every possible string of the last length, or 0. `marks` has 1 for
+  /// each longer one that occurs, which is replaced by its number.
+  void extend_by_marks(std::span<const Gram> shorter, std::span<Gram> marks);
+  void drop_impossible_moves();
   void extend_by_table(const Runs& runs, std::span<Gram> ending);
   void extend_by_sorting(const Runs& runs, std::span<Gram> ending);
   Gram append(Gram parent, Code symbol, Gram suffix);

@@ -54,16 +54,34 @@ void Walker::expect_symbols(std::size_t count) {
 
 template <bool OrderOne>
 std::size_t Walker::look_up(std::span<const Code> codes) {
+  constexpr std::size_t group = 16;
   const ChainParts::Step* steps = steps_;
   Wide likelihood = likelihood_;
   std::size_t first = state_ * chain_.alphabet.size();
   std::size_t done = 0;
-  for (; done < codes.size() && codes[done] != gap; ++done) {
-    const ChainParts::Step& step = steps[first + codes[done]];
-    likelihood *= step.probability;
+  const auto next = [&] {
+    const Code code = codes[done++];
+    const ChainParts::Step& step = steps[first + code];
     // At order 1 the next state does not depend on this one, so the loads need not wait.
-    first = OrderOne ? steps[codes[done]].next : step.next;
+    first = OrderOne ? steps[code].next : step.next;
+    return step.probability;
+  };
+  // Groups are multiplied as plain numbers, side by side, unless that underflows.
+  for (Code signs = 0; done + group <= codes.size();) {
+    for (std::size_t i = 0; i < group; ++i) signs |= codes[done + i];
+    if (signs < 0) break;
+    const std::size_t before = first;
+    double product = 1;
+    for (std::size_t i = 0; i < group; ++i) product *= next();
+    if (product > 1e-300) {
+      likelihood *= product;
+      continue;
+    }
+    first = before;
+    done -= group;
+    for (std::size_t i = 0; i < group; ++i) likelihood *= next();
   }
+  while (done < codes.size() && codes[done] != gap) likelihood *= next();
   likelihood_ = likelihood;
   state_ = static_cast<Gram>(first / chain_.alphabet.size());
   scored_ += done;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "core/fail.hpp"
 #include "core/values.hpp"
@@ -20,6 +21,16 @@ std::shared_ptr<const std::vector<T>> share(std::vector<T> items) {
 void check_count(std::size_t given, std::string_view what, std::size_t needed,
                  std::string_view per) {
   if (given != needed) fail("there are {} {} for {} {}", given, what, needed, per);
+}
+
+template <class T>
+std::size_t missing_among(std::span<const T> values, bool coded) {
+  if (std::is_integral_v<T> && !coded) return 0;
+  if (sizeof(T) == 1 &&
+      std::memchr(values.data(), Sequences::missing_byte, values.size()) == nullptr)
+    return 0;
+  return std::ranges::count_if(
+      values, [coded](T value) { return std::isnan(detail::as_number(value, coded)); });
 }
 
 }  // namespace
@@ -181,7 +192,10 @@ std::size_t Sequences::sequence_of(std::size_t row) const {
 RowPointer Sequences::values(std::size_t sequence) const {
   if (pieces_) return (*pieces_)[sequence];
   const std::size_t skipped = offset(sequence) * columns_;
-  return std::visit([skipped](const auto* first) { return RowPointer(first + skipped); }, first_);
+  // Building a variant anew would stall the processor as it is returned.
+  RowPointer first = first_;
+  std::visit([skipped](auto& pointer) { pointer += skipped; }, first);
+  return first;
 }
 
 double Sequences::at(std::size_t row, std::size_t column) const {
@@ -193,7 +207,12 @@ double Sequences::at(std::size_t row, std::size_t column) const {
 
 std::size_t Sequences::count_missing() const {
   std::size_t count = 0;
-  detail::for_each_value(*this, [&](std::size_t, double value) { count += std::isnan(value); });
+  for (std::size_t piece = 0; piece < (pieces_ ? size() : 1); ++piece) {
+    const std::size_t stored = (pieces_ ? length(piece) : rows_) * columns_;
+    count += std::visit(
+        [&](const auto* first) { return missing_among(std::span(first, stored), coded()); },
+        values(piece));
+  }
   return count;
 }
 

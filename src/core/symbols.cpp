@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/interrupt.hpp"
@@ -21,7 +24,15 @@ namespace {
 template <class Key>
 class Coder {
  public:
-  void see(const Key& key) { slot(key) = 1; }
+  explicit Coder(std::size_t rows) : most_small_(std::bit_ceil(rows)) {}
+
+  void see(const Key& key) {
+    if constexpr (std::is_integral_v<Key>) {
+      const auto place = static_cast<std::size_t>(key);
+      if (place >= small_.size() && place < most_small_) small_.resize(std::bit_ceil(place + 1));
+    }
+    slot(key) = 1;
+  }
 
   /// Fixes the codes, and returns the keys in their order.
   std::vector<Key> sort() {
@@ -52,7 +63,8 @@ class Coder {
   }
 
  private:
-  std::array<std::int32_t, 256> small_{};
+  std::size_t most_small_;
+  std::vector<std::int32_t> small_ = std::vector<std::int32_t>(256);
   std::unordered_map<Key, std::int32_t> large_;
 };
 
@@ -60,7 +72,7 @@ class Coder {
 template <class Key, class ForEach, class ToSymbol>
 Sequences encode(std::size_t rows, std::span<const std::size_t> lengths, const ForEach& for_each,
                  const ToSymbol& to_symbol) {
-  Coder<Key> coder;
+  Coder<Key> coder(rows);
   for_each([&](std::size_t row, const Key& key) {
     detail::heed_interrupts_at(row);
     coder.see(key);
@@ -77,6 +89,51 @@ Sequences encode(std::size_t rows, std::span<const std::size_t> lengths, const F
   };
   return symbols.size() <= Sequences::missing_byte ? write(Sequences::missing_byte)
                                                    : write(std::int32_t{-1});
+}
+
+/// Copies whole numbers into bytes, and says whether all of them lie below the missing one.
+template <class T>
+bool narrow_to_bytes(std::span<const T> values, std::uint8_t* __restrict bytes) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return false;
+  } else {
+    using Bits = std::make_unsigned_t<decltype(T() + 0)>;
+    Bits set = 0;
+    for (const Bits value : values) {
+      set |= value | (value + 1);
+      *bytes++ = static_cast<std::uint8_t>(value);
+    }
+    return set <= Sequences::missing_byte;
+  }
+}
+
+/// What `encode` gives for the commonest case, in loops that run on vectors.
+std::optional<Sequences> encode_bytes(const Sequences& data) {
+  auto bytes = Array<std::uint8_t>::uninitialized({data.rows()});
+  for (std::size_t k = 0; k < data.size(); ++k) {
+    const auto narrow = [&](const auto* first) {
+      return narrow_to_bytes(std::span(first, data.length(k)), &bytes[data.offset(k)]);
+    };
+    if (!std::visit(narrow, data.values(k))) return {};
+  }
+  detail::heed_interrupts();
+  std::uint8_t highest = 0;
+  for (const std::uint8_t byte : bytes) highest = std::max(highest, byte);
+  constexpr std::size_t block = 1024;
+  std::array<std::uint8_t, 256> codes = {};
+  const auto possible = std::span(codes).first(highest + 1);
+  for (std::size_t at = 0; at < bytes.size() && std::ranges::min(possible) == 0; at += block) {
+    for (const std::uint8_t byte : std::span(&bytes[at], std::min(block, bytes.size() - at)))
+      codes[byte] = 1;
+  }
+  std::vector<Symbol> symbols;
+  for (std::int64_t number = 0; number <= highest; ++number) {
+    if (std::exchange(codes[number], symbols.size()) != 0) symbols.emplace_back(number);
+  }
+  if (symbols.size() <= highest) {
+    for (std::uint8_t& byte : bytes) byte = codes[byte];
+  }
+  return Sequences(std::move(bytes)).with_symbols(std::move(symbols));
 }
 
 bool continues_character(char byte) {
@@ -156,13 +213,14 @@ Sequences Sequences::as_symbols() const {
       visit(row, static_cast<std::int64_t>(value));
     });
   };
-  Sequences codes =
-      encode<std::int64_t>(rows_, {}, for_each, [](std::int64_t key) { return Symbol(key); });
+  std::optional<Sequences> codes = encode_bytes(*this);
+  if (!codes)
+    codes = encode<std::int64_t>(rows_, {}, for_each, [](std::int64_t key) { return Symbol(key); });
   Sequences data = *this;
-  data.first_ = codes.first_;
+  data.first_ = codes->first_;
   data.pieces_ = nullptr;
-  data.owner_ = std::move(codes.owner_);
-  data.symbols_ = std::move(codes.symbols_);
+  data.owner_ = std::move(codes->owner_);
+  data.symbols_ = std::move(codes->symbols_);
   return data;
 }
 

@@ -1,14 +1,19 @@
-// Each task here would never end unless it were stopped.
+// Most tasks here would never end unless they were stopped.
 
 #include "core/interrupt.hpp"
 
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <chrono>
+#include <numeric>
 #include <stdexcept>
 #include <thread>
+#include <vector>
 
 #include "core/workers.hpp"
+#include "markovkit/analysis.hpp"
+#include "markovkit/fit_chain.hpp"
 #include "markovkit/interrupt.hpp"
 
 namespace {
@@ -64,6 +69,20 @@ TEST(Interrupt, TheHostsCheckStopsALoopOfShortPasses) {
   };
   EXPECT_THROW(loop(), std::range_error);
   mk::set_interrupt_check(nullptr);
+}
+
+TEST(Interrupt, TheHostsCheckStopsTheSearchForClassesAndForStates) {
+  std::vector<int> cycle(20'001);
+  std::iota(cycle.begin(), cycle.end() - 1, 0);
+  const mk::MarkovChain known = mk::fit_chain(cycle).model;
+  const mk::MarkovChain fresh = mk::fit_chain(cycle).model;
+  const mk::Transitions& moves = known.state_transitions();
+  const mk::detail::InterruptScope scope([] { throw std::range_error("interrupted"); }, false);
+  const auto when_due = [] { std::this_thread::sleep_for(std::chrono::milliseconds(60)); };
+  when_due();
+  EXPECT_THROW(mk::classes(moves), std::range_error);
+  when_due();
+  EXPECT_THROW(fresh.state_transitions(), std::range_error);
 }
 
 }  // namespace

@@ -246,6 +246,33 @@ def test_frames_and_sparse_symbols_are_read():
     assert fit.model.log_likelihood(pd.DataFrame({"other": [0, 0], "x": [7, 100000]})) == 0
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.int64, float])
+@pytest.mark.parametrize("rare", [-1, 3, 254, 255, 256, 3000, 2**31 - 1])
+def test_any_whole_number_is_a_symbol_however_late_it_comes(dtype, rare):
+    x = np.array([0, 1, 2] * 1000 + [rare, 0]).astype(dtype)
+    known = mk.fit_chain(x[:-2]).model
+    if x[-2] > 2 or x[-2] < 0:
+        with pytest.raises(mk.InputError, match=r"step 3000.*unknown symbol"):
+            known.log_likelihood(x)
+    chain = mk.fit_chain([x[:3], x[3:]]).model
+    assert chain.symbols == sorted(set(x.tolist()))
+    assert chain.counts[chain.symbols.index(x[-2]), chain.symbols.index(0)] >= 1
+    assert chain.counts.sum() == len(x) - 2
+
+
+def test_a_run_of_rare_moves_does_not_underflow():
+    chain = mk.MarkovChain([[1, 1e-40], [1e-40, 1]])
+    assert chain.log_likelihood([0, 1] * 50) == pytest.approx(99 * log(1e-40), rel=1e-14)
+
+
+def test_a_move_that_training_took_to_zero_is_no_move_of_the_hidden_chain():
+    hmm = mk.HMM([1, 0, 0], np.full((3, 3), 1 / 3), mk.Categorical(np.eye(3)))
+    chain = hmm.maximize(hmm.expect([0, 0, 2, 1, 2, 2, 0])).hidden_chain()
+    moves = [(move.context[0], move.symbol) for move in chain.table()]
+    assert moves == [(0, 0), (0, 2), (1, 2), (2, 0), (2, 1), (2, 2)]
+    assert chain.log_likelihood([0, 2, 1, 2]) == pytest.approx(log(1 / 2 / 3))
+
+
 def test_a_backtest_scores_each_step_by_its_transition():
     days = list(WEATHER.sample(40, seed=3).observations)
     result = WEATHER.backtest(days, start=1)
