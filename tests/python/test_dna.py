@@ -118,6 +118,21 @@ def test_long_records_agree_with_the_hmm_of_all_contexts(states, order, rate, ze
     assert best.log_probability >= model.log_probability(letters, rival) - 1e-8
 
 
+@pytest.mark.parametrize(("states", "stay"), [(2, 0.9999), (5, 0.99), (3, 1)])
+def test_a_long_path_is_the_best_even_where_a_guess_lasts(states, stay):
+    """In order 0 the letters are independent given the states, so a plain HMM has the same path."""
+    random = np.random.default_rng(states)
+    moves = stay * np.eye(states) + (1 - stay) * random.dirichlet(np.ones(states), states)
+    bases = random.dirichlet(np.full(4, 500), (states, 1))
+    model = mk.DNAModel(np.full(states, 1 / states), moves, bases)
+    letters = blurred(model, 40_000, 1, 0.05)
+    rows = {c: np.log(bases[:, 0] @ [b in own for b in "ACGT"]) for c, own in SETS.items()}
+    plain = mk.HMM(model.start, moves, mk.LogDensities(states))
+    due = plain.viterbi(np.array([rows[letter] for letter in letters])).log_probability
+    found = model.log_probability(letters, model.viterbi(letters).states)
+    assert found == pytest.approx(due, rel=1e-12)
+
+
 def restless_case(seed, states, order, length):
     """Any move is about as likely as any other, so that many paths are close."""
     random = np.random.default_rng(seed)

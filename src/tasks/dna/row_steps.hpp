@@ -17,8 +17,6 @@ namespace markovkit::detail::dna {
 /// walked in wide numbers.
 inline constexpr double least_plain_move = 1e-30;
 inline constexpr double least_weight = 1e-60;
-/// Rows are kept for so many numbers at a time, and recomputed from checkpoints.
-inline constexpr std::size_t numbers_per_block = std::size_t{1} << 19U;
 
 inline bool exceeds(double a, double b) {
   return a > b;
@@ -34,7 +32,6 @@ struct RowSteps {
   using Matrix = std::array<Row, Width>;
   using Wides = std::array<Wide, Width>;
   static constexpr bool wide = std::is_same_v<Number, Wide>;
-  static constexpr std::size_t block = numbers_per_block / Width;
 
   explicit RowSteps(const Parts& parts)
       : states(parts.states()),

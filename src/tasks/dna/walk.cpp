@@ -10,6 +10,8 @@
 namespace markovkit::detail::dna {
 namespace {
 
+/// The forward pass is kept for so many numbers at a time, and recomputed from checkpoints.
+constexpr std::size_t numbers_per_block = std::size_t{1} << 19U;
 constexpr std::size_t letters_per_task = std::size_t{1} << 15U;
 
 struct WalkJob {
@@ -36,43 +38,39 @@ class WalkBack {
     words_ = &job_.route.words[job_.batch.offsets[record]];
     bridges_.clear();
     Bridging bridging(job_.parts, job_.batch, record, job_.workers);
-    if (Best) rows_.resize(std::max(rows_.size(), std::min(letters_.size(), Steps::block)));
-    std::vector<Row> checkpoints(divide_up(letters_.size(), Steps::block));
-    Row row = {};
-    Wide scale = 1;
-    for (std::size_t k = checkpoints.size(); k-- > 0;) {
-      checkpoints[k] = row;
-      row = retreat(k, row, scale, bridging);
-      job_.workers.advance(end_of(k) - k * Steps::block);
-    }
     if constexpr (Best) {
-      std::int32_t* path = job_.results.states->data() + job_.results.first;
-      for (std::size_t k = 0; k < checkpoints.size(); ++k) {
-        if (Wide unused = 1; k > 0) retreat(k, checkpoints[k], unused, bridging);
-        trace(k, path + job_.batch.offsets[record]);
-        job_.workers.advance(0);
-      }
+      path_ = job_.results.states->data() + job_.results.first + job_.batch.offsets[record];
+      rows_.resize(std::max(rows_.size(), std::min(letters_.size(), kept)));
     }
-    return (scale * Wide(steps_.total(steps_.times(row, steps_.start)))).log();
+    std::vector<Row> firsts(divide_up(letters_.size(), piece) + 1);
+    Wide scale = 1;
+    for (std::size_t k = firsts.size() - 1; k-- > 0;) {
+      firsts[k] = retreat(k * piece, firsts[k + 1], scale, bridging);
+      if (k * piece % kept != 0) continue;
+      const std::size_t end = std::min(k * piece + kept, letters_.size());
+      if constexpr (Best) trace(k * piece, end, /*guess=*/true);
+      job_.workers.advance(end - k * piece);
+    }
+    if constexpr (Best) mend_path(firsts, bridging);
+    return (scale * Wide(steps_.total(steps_.times(firsts[0], steps_.start)))).log();
   }
 
  private:
   using Steps = RowSteps<Number, Width, Best>;
   using Row = typename Steps::Row;
+  /// The first row of each piece stays. All are at hand for so many letters at a time, through
+  /// which the path is traced from a guess at its first state.
+  static constexpr std::size_t piece = 512;
+  static constexpr std::size_t kept = 16 * piece;
 
-  std::size_t end_of(std::size_t block) const {
-    return std::min((block + 1) * Steps::block, letters_.size());
-  }
-
-  /// Takes the row after a block to that of its first letter. With `Best`, `rows_` gets them all.
-  Row retreat(std::size_t block, Row row, Wide& scale, Bridging& bridging) {
-    const std::size_t begin = block * Steps::block;
-    for (std::size_t t = end_of(block); t-- > begin;) {
+  /// Takes the row after a piece to its first. With `Best`, `rows_` gets them all.
+  [[gnu::noinline]] Row retreat(std::size_t begin, Row row, Wide& scale, Bridging& bridging) {
+    for (std::size_t t = std::min(begin + piece, letters_.size()); t-- > begin;) {
       row = t + 1 == letters_.size() ? steps_.ones : steps_.moved(row, steps_.reversed);
       if (words_[t] == unclear && letters_[t] == any_base) words_[t] = 0;
       row =
           words_[t] >= 0 ? steps_.emitted(words_[t], row, scale) : bridged(t, row, scale, bridging);
-      if constexpr (Best) rows_[t - begin] = row;
+      if constexpr (Best) rows_[t % kept] = row;
     }
     return row;
   }
@@ -100,25 +98,44 @@ class WalkBack {
     return static_cast<std::int32_t>(best);
   }
 
-  /// Continues the record's path through the block that `rows_` holds.
-  void trace(std::size_t block, std::int32_t* path) const {
-    const std::size_t begin = block * Steps::block;
-    std::int32_t state = begin == 0 ? best_state(rows_[0], steps_.start) : path[begin - 1];
-    for (std::size_t t = begin, end = end_of(block); t < end; ++t) {
-      const Bridge* bridge = words_[t] < 0 ? &bridges_[Route::bridge_of(words_[t])] : nullptr;
-      if (bridge != nullptr && t > bridge->begin) {
-        state = path[t];
-        continue;
+  /// Whether a bridge that began earlier decides the letter's state.
+  bool carried(std::size_t t) const {
+    return words_[t] < 0 && bridges_[Route::bridge_of(words_[t])].begin < t;
+  }
+
+  /// Writes the best path through letters whose rows are at hand, given its state before them.
+  void trace(std::size_t t, std::size_t end, bool guess) const {
+    while (t < end && carried(t)) ++t;
+    if (t == end) return;
+    const Row& entering = t == 0 ? steps_.start : guess ? steps_.ones : steps_.moves[path_[t - 1]];
+    for (std::int32_t state = best_state(rows_[t % kept], entering);;) {
+      path_[t] = state;
+      if (words_[t] < 0) {
+        const Bridge& bridge = bridges_[Route::bridge_of(words_[t])];
+        bridge.trace(path_);
+        state = path_[t = bridge.end - 1];
       }
+      if (++t >= end) return;
       // Staying is tried first, as a branch that is foreseen does not hold up the next letter.
-      const Row& row = rows_[t - begin];
+      const Row& row = rows_[t % kept];
       const Row& moves = steps_.moves[state];
+      const Number staying = row[state] * moves[state];
       std::size_t beaten = 0;
-      for (std::size_t to = 0; to < steps_.states; ++to)
-        beaten += exceeds(row[state] * moves[state], row[to] * moves[to]) ? 1 : 0;
-      if (beaten + 1 < steps_.states && t > 0) state = best_state(row, moves);
-      path[t] = state;
-      if (bridge != nullptr) bridge->trace(path);
+      for (std::size_t to = 0; to < steps_.columns(); ++to)
+        beaten += exceeds(staying, row[to] * moves[to]) ? 1 : 0;
+      if (beaten + 1 < steps_.columns()) state = best_state(row, moves);
+    }
+  }
+
+  /// Takes each piece again that was traced from the wrong state. Paths soon meet, so few are.
+  void mend_path(std::span<const Row> firsts, Bridging& bridging) {
+    for (std::size_t k = 1; k + 1 < firsts.size(); ++k) {
+      const std::size_t t = k * piece;
+      if (!carried(t) && path_[t] == best_state(firsts[k], steps_.moves[path_[t - 1]])) continue;
+      Wide unused = 1;
+      retreat(t, firsts[k + 1], unused, bridging);
+      trace(t, std::min(t + piece, letters_.size()), /*guess=*/false);
+      job_.workers.advance(0);
     }
   }
 
@@ -127,6 +144,7 @@ class WalkBack {
   /// Those of the record.
   std::span<const Letter> letters_;
   std::int32_t* words_ = nullptr;
+  std::int32_t* path_ = nullptr;
   std::vector<Bridge> bridges_;
   std::vector<Row> rows_;
 };
@@ -144,19 +162,19 @@ class WalkOn {
     results_ = job_.results;
     results_.first += job_.batch.offsets[record];
     Bridging bridging(job_.parts, job_.batch, record, job_.workers);
-    rows_.resize(std::max(rows_.size(), std::min(length, Steps::block) + 1));
+    rows_.resize(std::max(rows_.size(), std::min(length, block) + 1));
     std::vector<Row> checkpoints = {Row()};
-    for (std::size_t begin = 0; begin < length; begin += Steps::block) {
-      const std::size_t end = std::min(begin + Steps::block, length);
+    for (std::size_t begin = 0; begin < length; begin += block) {
+      const std::size_t end = std::min(begin + block, length);
       checkpoints.push_back(advance(begin, end, checkpoints.back()));
       if (job_.pass == Pass::filter) put_filtered(begin, end, bridging);
       job_.workers.advance(end - begin);
     }
     Row future = steps_.ones;
     for (std::size_t k = checkpoints.size() - 1; job_.pass == Pass::smooth && k-- > 0;) {
-      const std::size_t end = std::min((k + 1) * Steps::block, length);
-      if (end < length) advance(k * Steps::block, end, checkpoints[k]);
-      future = smooth_back(k * Steps::block, end, future, bridging);
+      const std::size_t end = std::min((k + 1) * block, length);
+      if (end < length) advance(k * block, end, checkpoints[k]);
+      future = smooth_back(k * block, end, future, bridging);
       job_.workers.advance(0);
     }
     return 0;
@@ -165,6 +183,7 @@ class WalkOn {
  private:
   using Steps = RowSteps<Number, Width, false>;
   using Row = typename Steps::Row;
+  static constexpr std::size_t block = numbers_per_block / Width;
 
   const Bridge& bridge_at(std::size_t t) const {
     return job_.route.bridges[Route::bridge_of(words_[t])];
