@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
 
-#include "core/counts.hpp"
 #include "core/fail.hpp"
 #include "core/numbers.hpp"
 
@@ -20,23 +21,26 @@ double total(std::span<const double> values) {
   return sum.value();
 }
 
-/// The same for numbers up to two, several at a time. Sums that start from two are never the
-/// smaller operand, so what an addition drops is found without a comparison.
+/// The same for numbers up to two, several at a time; NaN if one is negative. Sums that start from
+/// two are never the smaller operand, so what an addition drops is found without a comparison.
 double total_of_shares(std::span<const double> shares) {
   constexpr std::size_t width = 8;
   std::array<double, width> sums = {};
   std::array<double, width> lost = {};
+  std::uint64_t signs = 0;
   sums.fill(2);
   const auto add = [&](const double* next, std::size_t count) {
     for (std::size_t lane = 0; lane < count; ++lane) {
       const double sum = sums[lane] + next[lane];
       lost[lane] += next[lane] - (sum - sums[lane]);
       sums[lane] = sum;
+      signs |= std::bit_cast<std::uint64_t>(next[lane]);
     }
   };
   std::size_t at = 0;
   for (; at + width <= shares.size(); at += width) add(&shares[at], width);
   add(shares.data() + at, shares.size() - at);
+  if (signs >> 63U != 0 && std::ranges::min(shares) < 0) return missing;
   for (double& sum : sums) sum -= 2;
   return std::reduce(sums.begin(), sums.end()) + std::reduce(lost.begin(), lost.end());
 }
@@ -61,7 +65,6 @@ void check_entries(std::string_view name, const Array<double>& values, bool (*al
 }
 
 bool rescale_to_one(std::span<double> probabilities) {
-  if (count_where(probabilities, [](double p) { return p < 0; }) > 0) return false;
   const double sum = total_of_shares(probabilities);
   if (std::abs(sum - 1) <= 4 * epsilon) return true;
   if (!(std::abs(sum - 1) <= 1e-5)) return false;

@@ -163,16 +163,14 @@ std::vector<double> transformed(const Array<double>& values, double (*function)(
 Chain::Chain(const Array<double>& start, Transitions transitions, const Array<double>& end)
     : transitions_(std::move(transitions)),
       step_weights_(transitions_.varies() ? std::make_unique<StepWeights>(transitions_) : nullptr),
-      nonzeros_(step_weights_ ? transitions_.edge_count()
-                              : count_where(weights(), [](double p) { return p > 0; })),
-      dense_(!step_weights_ &&
-             (states() <= kernels::small_states || edge_cost * nonzeros_ >= states() * states())),
-      prone_to_underflow_(dense_ && states() > kernels::small_states &&
-                          (nonzeros_ < states() * states() ||
-                           count_where(weights(), [](double p) { return p < 1e-100; }) > 0)),
       log_start_(transformed(start, [](double p) { return std::log(p); })),
       log_end_(transformed(end, [](double p) { return std::log(p); })),
       log_going_on_(transformed(end, [](double p) { return std::log1p(-p); })) {
+  const std::size_t rare = count_where(weights(), [](double p) { return p < 1e-100; });
+  nonzeros_ = transitions_.edge_count() - (rare > 0 ? count_zeros(weights()) : 0);
+  const bool small = states() <= kernels::small_states;
+  dense_ = !step_weights_ && (small || edge_cost * nonzeros_ >= states() * states());
+  prone_to_underflow_ = dense_ && !small && (nonzeros_ < states() * states() || rare > 0);
   if (std::ranges::none_of(start, [](double p) { return p > 0 && p < smallest_normal; })) {
     plain_start_.assign(start.begin(), start.end());
   }

@@ -260,6 +260,16 @@ def test_any_whole_number_is_a_symbol_however_late_it_comes(dtype, rare):
     assert chain.counts.sum() == len(x) - 2
 
 
+@pytest.mark.parametrize("column", [1, 10])
+def test_a_negative_entry_is_found_in_a_row_that_sums_to_one(column):
+    matrix = np.eye(11)
+    matrix[0, column] = -0.0
+    assert len(mk.MarkovChain(matrix).classes()) == 11
+    matrix[0, column] = -1e-30
+    with pytest.raises(mk.InputError, match=rf"transitions\[0, {column}\] is -1e-30"):
+        mk.MarkovChain(matrix)
+
+
 def test_a_run_of_rare_moves_does_not_underflow():
     chain = mk.MarkovChain([[1, 1e-40], [1e-40, 1]])
     assert chain.log_likelihood([0, 1] * 50) == pytest.approx(99 * log(1e-40), rel=1e-14)
