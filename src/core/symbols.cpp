@@ -12,6 +12,7 @@
 #include "core/fail.hpp"
 #include "core/interrupt.hpp"
 #include "core/values.hpp"
+#include "markovkit/array.hpp"
 #include "markovkit/sequences.hpp"
 
 namespace markovkit {
