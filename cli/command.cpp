@@ -1,6 +1,7 @@
 #include "command.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <sstream>
 #include <utility>
 
@@ -94,7 +95,9 @@ Command Command::add_command(const std::string& name, const std::string& descrip
   app_->require_subcommand(1);
   CLI::App* command = app_->add_subcommand(name, description);
   command->group("Commands")->require_subcommand(0, 0)->footer("Examples:\n" + examples + "\n");
-  return Command(*command);
+  Command added(*command, words_);
+  added.named_ = std::ranges::find(words_, name) != words_.end();
+  return added;
 }
 
 Command Command::under(std::string heading) const {
@@ -104,11 +107,12 @@ Command Command::under(std::string heading) const {
 }
 
 void Command::argument(const std::string& name, const std::string& help, std::string& value) const {
-  app_->add_option(name, value, help)->required()->type_name("");
+  if (named_) app_->add_option(name, value, help)->required()->type_name("");
 }
 
 void Command::option(const std::string& names, const std::string& placeholder,
                      const std::string& help, const Setter& set) const {
+  if (!named_) return;
   app_->add_option_function<std::string>(names, naming_the_option(names, set), help)
       ->option_text(placeholder)
       ->group(heading_);
@@ -123,6 +127,7 @@ void Command::list(const std::string& names, const std::string& placeholder,
 
 void Command::repeated(const std::string& names, const std::string& placeholder,
                        const std::string& help, const Setter& add) const {
+  if (!named_) return;
   const auto add_all = [add = naming_the_option(names, add)](const CLI::results_t& texts) {
     for (const std::string& text : texts) add(text);
     return true;
@@ -135,18 +140,19 @@ void Command::repeated(const std::string& names, const std::string& placeholder,
 
 void Command::flag(const std::string& names, const std::string& help,
                    const std::function<void()>& set) const {
-  app_->add_flag_callback(names, set, help)->option_text(" ")->group(heading_);
+  if (named_) app_->add_flag_callback(names, set, help)->option_text(" ")->group(heading_);
 }
 
 void Command::require(const char* name) const {
-  app_->get_option(name)->required();
+  if (named_) app_->get_option(name)->required();
 }
 
 void Command::needs(const char* name, const char* other) const {
-  app_->get_option(name)->needs(app_->get_option(other));
+  if (named_) app_->get_option(name)->needs(app_->get_option(other));
 }
 
 void Command::excludes(const char* name, Names others) const {
+  if (!named_) return;
   for (const char* other : others) app_->get_option(name)->excludes(app_->get_option(other));
 }
 
@@ -168,7 +174,7 @@ void run_command_line(int argc, char** argv, const std::function<void(const Comm
       formatter.enable_footer_formatting(false);
   }(*program.get_formatter());
   program.footer(overview);
-  declare(Command(program));
+  declare(Command(program, {argv, argv + argc}));
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <initializer_list>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -24,7 +25,8 @@ class Command {
   using Setter = std::function<void(const std::string&)>;
   using Names = std::initializer_list<const char*>;
 
-  explicit Command(CLI::App& app) : app_(&app) {}
+  /// `words` are those of the command line.
+  Command(CLI::App& app, std::span<char*> words) : app_(&app), words_(words) {}
 
   /// `examples` end its help.
   Command add_command(const std::string& name, const std::string& description,
@@ -55,6 +57,10 @@ class Command {
 
  private:
   CLI::App* app_;
+  std::span<char*> words_;
+  /// Declaring every command's options would take a third of the start-up, so one whose name is
+  /// not among the words ignores them.
+  bool named_ = true;
   std::string heading_ = "Options";
 };
 
