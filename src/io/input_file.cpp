@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -15,7 +16,8 @@
 namespace markovkit::detail {
 namespace {
 
-constexpr unsigned piece_size = 1U << 20U;
+/// A piece stays in the cache, and clearing one takes no longer than opening a file.
+constexpr std::size_t piece_size = std::size_t{1} << 16U;
 
 }  // namespace
 
@@ -33,11 +35,8 @@ InputFile::InputFile(const std::filesystem::path& path, std::function<void(doubl
   std::error_code unknown;
   const auto size = std::filesystem::file_size(path, unknown);
   if (!unknown && path != "-") stored_size_ = size;
-
-  // Clearing a whole piece would take longer than reading a small file.
-  const bool small = stored_size_ > 0 && stored_size_ < piece_size;
-  if (!small) gzbuffer(stream_.get(), piece_size / 8);
-  buffer_.resize(small && gzdirect(stream_.get()) != 0 ? stored_size_ : piece_size);
+  gzbuffer(stream_.get(), piece_size / 2);
+  buffer_.resize(piece_size);
   fill();
 }
 
@@ -49,10 +48,7 @@ InputFile::InputFile(std::string name, std::string text, std::optional<std::size
 
 std::string_view InputFile::next() {
   if (std::exchange(started_, true)) fill();
-  if (poll_) {
-    const auto done = static_cast<double>(gzoffset(stream_.get()));
-    poll_(stored_size_ > 0 ? done / static_cast<double>(stored_size_) : 0);
-  }
+  report_progress();
   return piece_;
 }
 
@@ -67,17 +63,43 @@ std::string InputFile::rest() {
   return text;
 }
 
+Bytes InputFile::rest_of_binary() {
+  Bytes all;
+  const auto make_room = [&](std::size_t size) {
+    auto larger = Array<char>::uninitialized({size});
+    std::ranges::copy(all.view(), larger.begin());
+    all.memory = std::move(larger);
+  };
+  const std::string_view first = next();
+  make_room(std::max(stored_size_, first.size()) + 1);
+  all.size = first.copy(all.memory.data(), first.size());
+  for (std::size_t count = 1; count > 0; all.size += count) {
+    if (all.size == all.memory.size()) make_room(2 * all.size);
+    count =
+        read_bytes(&all.memory[all.size], std::min(all.memory.size() - all.size, 64 * piece_size))
+            .size();
+    report_progress();
+  }
+  return all;
+}
+
+void InputFile::report_progress() const {
+  if (!poll_) return;
+  const auto done = static_cast<double>(gzoffset(stream_.get()));
+  poll_(stored_size_ > 0 ? done / static_cast<double>(stored_size_) : 0);
+}
+
 void InputFile::fill() {
   piece_ = {};
   for (bool more = stream_ != nullptr; more && piece_.empty();) {
-    const std::string_view bytes = read_bytes();
+    const std::string_view bytes = read_bytes(buffer_.data(), buffer_.size());
     piece_ = transcoder_->convert(bytes);
     more = !bytes.empty();
   }
 }
 
-std::string_view InputFile::read_bytes() {
-  const int count = gzread(stream_.get(), buffer_.data(), static_cast<unsigned>(buffer_.size()));
+std::string_view InputFile::read_bytes(char* into, std::size_t most) {
+  const int count = gzread(stream_.get(), into, static_cast<unsigned>(most));
   const int cause = errno;
   // A stream that stops short is not an error to gzread, which only leaves Z_BUF_ERROR behind.
   int status = Z_OK;
@@ -89,7 +111,7 @@ std::string_view InputFile::read_bytes() {
   // A pipe cannot tell how much has come through it.
   if (const auto stored = gzoffset(stream_.get()); stored >= 0 && gzdirect(stream_.get()) == 0)
     check_expansion(name_, gztell(stream_.get()), stored);
-  return {buffer_.data(), static_cast<std::size_t>(count)};
+  return {into, static_cast<std::size_t>(count)};
 }
 
 }  // namespace markovkit::detail

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "io/transcoder.hpp"
+#include "markovkit/array.hpp"
 
 struct gzFile_s;
 
@@ -17,6 +18,14 @@ namespace markovkit::detail {
 /// What ends every message about bytes that are not UTF-8.
 inline constexpr std::string_view not_utf8 =
     "the text is not UTF-8; name its encoding with --encoding, such as windows-1252 or utf-16";
+
+/// The start of some memory that is aligned for any type.
+struct Bytes {
+  Array<char> memory;
+  std::size_t size = 0;
+
+  std::string_view view() const { return {memory.data(), size}; }
+};
 
 /// The bytes of a file, a piece at a time: decompressed if it is gzipped, and without a UTF-8
 /// byte-order mark. "-" is standard input. Every failure is an InputError that names the file.
@@ -43,14 +52,17 @@ class InputFile {
   std::string_view next();
   /// All the pieces that are left.
   std::string rest();
+  /// The same for a file that is not text, read straight into their place.
+  Bytes rest_of_binary();
 
  private:
   struct Close {
     void operator()(gzFile_s* stream) const;
   };
 
-  std::string_view read_bytes();
+  std::string_view read_bytes(char* into, std::size_t most);
   void fill();
+  void report_progress() const;
 
   std::string name_;
   std::size_t stored_size_ = 0;

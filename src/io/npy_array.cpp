@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
-#include "core/huge_pages.hpp"
+#include "core/interrupt.hpp"
 #include "core/numbers.hpp"
 #include "io/cell.hpp"
 #include "io/transcoder.hpp"
@@ -48,27 +48,22 @@ double half_precision(std::uint64_t bits) {
   return (bits & 0x8000U) != 0 ? -size : size;
 }
 
-/// Appends items that the processor reads as they are stored.
+/// For items that the processor reads as they are stored.
 template <class Item>
-void append_native(std::string_view bytes, std::vector<double>& values) {
-  std::array<Item, 1024> items;
-  for (; !bytes.empty(); bytes.remove_prefix(std::min(bytes.size(), sizeof items))) {
-    const std::size_t size = bytes.copy(reinterpret_cast<char*>(items.data()), sizeof items);
-    values.insert(values.end(), items.begin(), items.begin() + size / sizeof(Item));
-  }
+void convert_native(const char* bytes, std::span<double> values) {
+  std::copy_n(reinterpret_cast<const Item*>(bytes), values.size(), values.begin());
 }
 
 struct NativeType {
   char kind;
   std::size_t size;
-  void (*append)(std::string_view, std::vector<double>&);
+  void (*convert)(const char*, std::span<double>);
 };
-constexpr std::array<NativeType, 6> native_types = {{{'f', 8, append_native<double>},
-                                                     {'f', 4, append_native<float>},
-                                                     {'i', 8, append_native<std::int64_t>},
-                                                     {'i', 4, append_native<std::int32_t>},
-                                                     {'i', 2, append_native<std::int16_t>},
-                                                     {'u', 1, append_native<std::uint8_t>}}};
+constexpr std::array<NativeType, 5> native_types = {{{'f', 4, convert_native<float>},
+                                                     {'i', 8, convert_native<std::int64_t>},
+                                                     {'i', 4, convert_native<std::int32_t>},
+                                                     {'i', 2, convert_native<std::int16_t>},
+                                                     {'u', 1, convert_native<std::uint8_t>}}};
 
 /// What follows a key of the header; empty if it lacks the key.
 std::string_view after_key(std::string_view header, std::string_view key) {
@@ -78,9 +73,9 @@ std::string_view after_key(std::string_view header, std::string_view key) {
 
 }  // namespace
 
-NpyArray::NpyArray(std::string file, std::string bytes)
+NpyArray::NpyArray(std::string file, Bytes bytes)
     : file_(std::move(file)), bytes_(std::move(bytes)) {
-  const std::string_view all = bytes_;
+  const std::string_view all = bytes_.view();
   if (all.size() < 12) fail("{}: the .npy file is truncated", file_);
   const int version = static_cast<unsigned char>(all[6]);
   if (version < 1 || version > 3)
@@ -157,19 +152,29 @@ std::string_view NpyArray::item(std::size_t index) const {
       stored = stored * shape_[axis] + index % shape_[axis];
     index = stored;
   }
-  return {&bytes_[data_start_ + index * item_size_], item_size_};
+  return {&bytes_.memory[data_start_ + index * item_size_], item_size_};
 }
 
-std::vector<double> NpyArray::numbers() const {
-  std::vector<double> values;
-  reserve_large(values, size_);
-  const bool in_order = !column_major_ && big_endian_ == (std::endian::native == std::endian::big);
+Doubles NpyArray::take_numbers() {
+  const auto doubles_in = [&](Array<char> memory, std::size_t start) {
+    const std::span values(reinterpret_cast<double*>(&memory[start]), size_);
+    return Doubles{std::move(memory), values};
+  };
+  const bool native = !column_major_ && big_endian_ == (std::endian::native == std::endian::big) &&
+                      data_start_ % item_size_ == 0;
+  if (native && kind_ == 'f' && item_size_ == sizeof(double))
+    return doubles_in(std::move(bytes_.memory), data_start_);
+  Doubles numbers = doubles_in(Array<char>::uninitialized({size_, sizeof(double)}), 0);
   for (const NativeType& type : native_types) {
-    if (in_order && type.kind == kind_ && type.size == item_size_)
-      type.append(std::string_view(bytes_).substr(data_start_), values);
+    if (!native || type.kind != kind_ || type.size != item_size_) continue;
+    type.convert(&bytes_.memory[data_start_], numbers.values);
+    return numbers;
   }
-  while (values.size() < size_) values.push_back(number(values.size()));
-  return values;
+  for (std::size_t index = 0; index < size_; ++index) {
+    heed_interrupts_at(index);
+    numbers.values[index] = number(index);
+  }
+  return numbers;
 }
 
 double NpyArray::number(std::size_t index) const {

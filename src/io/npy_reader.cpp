@@ -36,13 +36,14 @@ bool takes_numbers(const ReadOptions& options, const DataLayout* model) {
          (options.emission->family != Family::categorical && options.emission->parts.empty());
 }
 
-Dataset read_directly(const NpyArray& array, const ArrayLayout& layout, const std::string& file) {
+Dataset read_directly(NpyArray& array, const ArrayLayout& layout, const std::string& file) {
   const auto where = [file](std::size_t row, std::size_t column) {
     const std::string line = fmt::format("{}:{}", file, row + 1);
     return column == Sequences::whole_row ? line : fmt::format("{}: column {}", line, column + 1);
   };
-  return {Sequences(array.numbers(), std::vector(layout.sequences, layout.steps), layout.columns)
-              .with_locator(where)};
+  return {
+      Sequences(array.take_numbers(), std::vector(layout.sequences, layout.steps), layout.columns)
+          .with_locator(where)};
 }
 
 /// A line for each row. In a stack, the number of its sequence is one more column.
@@ -63,7 +64,7 @@ std::string as_csv(const NpyArray& array, const ArrayLayout& layout) {
 Dataset read_npy(InputFile& file, const ReadOptions& options, const DataLayout* model) {
   if (options.header.value_or(false) || options.format != TableFormat())
     fail("{}: a .npy file has no header, and no separators, dates or comments", file.name());
-  const NpyArray array(file.name(), file.rest());
+  NpyArray array(file.name(), file.rest_of_binary());
   const ArrayLayout layout(array);
   const bool picked = picks_columns(options, model, layout.columns);
   if (model == nullptr && !picked && !layout.stacked && layout.columns > layout.steps) {

@@ -1,5 +1,6 @@
 """A .npy file is read as the table of its values."""
 
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,18 @@ def test_an_array_of_any_type_is_the_table_of_its_values(program, model, dtype, 
     path = model(emission=emission, columns=["x", "y"], by="id")
     for command in ("score", "decode"):
         assert program.json(command, path, "d.npy") == program.json(command, path, "d.csv")
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_a_long_array_is_read_whole_also_when_its_size_is_unknown(program, model, dtype):
+    values = np.random.default_rng(0).normal(size=50_001).astype(dtype)
+    np.save("d.npy", values)
+    packed = gzip.compress(Path("d.npy").read_bytes(), 1)
+    Path("d.npy.gz").write_bytes(packed)
+    path = model(emission={"family": "gaussian", "means": [0, 0], "variances": [1, 1]})
+    expected = -np.sum(values.astype(float) ** 2 + np.log(2 * np.pi)) / 2
+    for name in ("d.npy", "d.npy.gz"):
+        assert program.json("score", path, name)["log_likelihood"] == pytest.approx(expected, 1e-12)
 
 
 @pytest.mark.parametrize("kind", KINDS)
