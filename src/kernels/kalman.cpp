@@ -34,6 +34,7 @@ void decorrelate(const KalmanShape& shape, const std::uint8_t* seen, double* mix
   with_algebra(shape, [&](auto algebra) HWY_ATTR {
     const size_t stride = algebra.stride();
     for (size_t k = 0; k < outputs; ++k) {
+      wide.heed_interrupts();
       double* pivot = mixer + k * padded;
       const bool tells = seen[k] != 0 && pivot[k] > noise[k];
       noise[k] = tells ? pivot[k] : 0;

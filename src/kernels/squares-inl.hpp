@@ -9,6 +9,7 @@
 
 #include <cmath>
 
+#include "core/interrupt.hpp"
 #include "kernels/kalman.hpp"
 #include "kernels/vectors-inl.hpp"
 
@@ -29,6 +30,11 @@ struct Algebra {
   HWY_INLINE size_t states() const { return Fixed > 0 ? Fixed : any_states; }
   HWY_INLINE size_t stride() const { return Fixed > 0 ? fixed_stride : any_stride; }
   HWY_INLINE size_t square() const { return stride() * stride(); }
+
+  /// For work that costs the square of the states. One step does that as often as there are states.
+  HWY_INLINE void heed_interrupts() const {
+    if (HWY_UNLIKELY(states() >= 128)) detail::heed_interrupts();
+  }
 
   /// to = from + factor x other, over `rows` vectors.
   HWY_INLINE void add(double* to, const double* from, double factor, const double* other,
@@ -56,6 +62,7 @@ struct Algebra {
   /// to = x' matrix. Several sums shorten the chain that the recursion waits for.
   HWY_INLINE void combine(double* to, const double* x, const double* matrix) const {
     constexpr size_t ways = Fixed == 0 ? 4 : std::min<size_t>(Fixed, 2);
+    heed_interrupts();
     for (size_t at = 0; at < stride(); at += width) {
       V sums[ways];
       MARKOVKIT_UNROLL
@@ -74,6 +81,11 @@ struct Algebra {
   /// to = from - a b', for vectors a and b.
   HWY_INLINE void subtract_outer(double* to, const double* from, const double* a,
                                  const double* b) const {
+    // Down the columns is quicker only while the square stays in the first cache.
+    if (HWY_UNLIKELY(states() > 48)) {
+      for (size_t i = 0; i < states(); ++i) add(to + i * stride(), from + i * stride(), -a[i], b);
+      return;
+    }
     for (size_t at = 0; at < stride(); at += width) {
       const V right = LoadU(d, b + at);
       for (size_t i = 0; i < states(); ++i) {
@@ -111,6 +123,7 @@ struct Algebra {
   HWY_INLINE void product(double* to, const double* base, const double* left, size_t down,
                           size_t across, const double* right, size_t inner) const {
     for (size_t i = 0; i < states(); i += 4) {
+      heed_interrupts();
       size_t at = Symmetric ? i / width * width : 0;
       for (; at + width < states(); at += 2 * width) {
         const size_t entry = i * stride() + at;

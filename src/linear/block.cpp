@@ -53,7 +53,7 @@ std::size_t KalmanRows::row_size() const {
 
 std::size_t KalmanRows::usual_rows(double share) const {
   const double steps = static_cast<double>(block_doubles) / static_cast<double>(row_size());
-  // A call can be stopped only between blocks, and a row may cost the cube of the states.
+  // Progress is reported between blocks, and a row may cost the cube of the states.
   const std::size_t least = std::clamp<std::size_t>(most_work / shape.square / shape.stride, 1, 16);
   const std::size_t most = std::clamp<std::size_t>(most_doubles / row_size(), least, 1024);
   return std::clamp<std::size_t>(static_cast<std::size_t>(steps / share), least, most);

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/transform.hpp"
 #include "judge/rows.hpp"
@@ -148,18 +149,23 @@ class Projection {
     apply(weights, state_means_.row(row), options_.future.regressors.row(row),
           &means_[row * outputs_]);
     // A weight of zero hides a state whose variance is infinite.
-    const auto read = [&](std::size_t output, const double* by_state) {
+    const auto read = [&](std::size_t output) {
       double sum = 0;
       for (std::size_t j = 0; j < states_; ++j)
-        sum += weights(output, j) == 0 ? 0 : weights(output, j) * by_state[j];
+        sum += weights(output, j) == 0 ? 0 : weights(output, j) * with_states_[j];
       return sum;
     };
     double* spread = &spreads_[row * outputs_ * outputs_];
     for (std::size_t i = 0; i < outputs_; ++i) {
-      for (std::size_t j = 0; j < states_; ++j) with_states_[j] = read(i, covariance + j * states_);
+      if (i % 32 == 31) heed_interrupts();
+      std::ranges::fill(with_states_, 0);
+      for (std::size_t j = 0; j < states_; ++j) {
+        const double weight = weights(i, j);
+        for (std::size_t k = 0; k < states_ && weight != 0; ++k)
+          with_states_[k] += weight * covariance[j * states_ + k];
+      }
       for (std::size_t k = 0; k <= i; ++k)
-        spread[i * outputs_ + k] = spread[k * outputs_ + i] =
-            noise(i, k) + read(k, with_states_.data());
+        spread[i * outputs_ + k] = spread[k * outputs_ + i] = noise(i, k) + read(k);
       double& variance = spread[i * (outputs_ + 1)];
       if (!std::isfinite(variance)) {
         fail(

@@ -47,7 +47,7 @@ def test_the_filter_and_smoother_equal_the_dense_joint_gaussian(seed):
     check_against_dense(*random_system(seed))
 
 
-@pytest.mark.parametrize("states", [8, 9, 17])
+@pytest.mark.parametrize("states", [8, 9, 17, 50])
 @pytest.mark.parametrize("start", ["known", "partly"])
 def test_larger_states_do_too(states, start):
     check_against_dense(*random_system(states, states, start, length=6))
