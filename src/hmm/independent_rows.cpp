@@ -88,7 +88,9 @@ class RowTask {
     for (std::size_t state = 0; state < log_weights_.size(); ++state) {
       for (std::size_t k = 0; k < scored.count; ++k) {
         const double score = scored.log_densities[state][k] + log_weights_[state];
-        states[k] = score > best[k] ? static_cast<std::int32_t>(state) : states[k];
+        // A branch on which component wins could not be predicted.
+        const std::int32_t wins = -static_cast<std::int32_t>(score > best[k]);
+        states[k] = std::max(states[k], wins & static_cast<std::int32_t>(state));
         best[k] = std::max(best[k], score);
       }
     }
