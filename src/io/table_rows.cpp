@@ -53,7 +53,8 @@ void skip_blank_rows(const ColumnReading& reading) {
   TableSource& source = reading.source;
   const Table& table = source.table;
   std::size_t first = 0;
-  while (first < table.rows() && !is_blank_row(table, first)) ++first;
+  while (first < table.rows() && !(table.at(first, 0).text.empty() && is_blank_row(table, first)))
+    ++first;
   if (first == table.rows()) return;
   std::size_t end = table.rows();
   if (any_cell(source, false, [](auto text) { return !text.empty(); })) {
