@@ -11,6 +11,7 @@ ROUTES = ("C++", "Python", "program")
 _TIMES = 10
 # Shorter times are mostly the cost of a call or a process, and say little about growth.
 _LEAST_FOR_GROWTH = 1e-4
+_GROWTH_TO_CONFIRM = 2
 
 
 @dataclass
@@ -63,6 +64,12 @@ def _time_peer(peer: Peer, timing: Timing, clock: Clock, first: bool) -> None:
     timing.ratio = timing.theirs / ours
 
 
+def _growth(row: Row, large: Timing, larger: Timing) -> float:
+    least = _TIMES * _LEAST_FOR_GROWTH
+    growths = [time / large.routes[route] for route, time in larger.routes.items() if time > least]
+    return max(growths, default=math.nan) / _TIMES**row.power
+
+
 def measure(row: Row, clock: Clock, build: Path, folder: Path) -> Result:
     """Runs every route at every size, and the peer at all but the last."""
     result = Result(row.name, [])
@@ -72,8 +79,9 @@ def measure(row: Row, clock: Clock, build: Path, folder: Path) -> Result:
         if job.beside and size <= max(row.small, row.large):
             _time_peer(job.beside, timing, clock, first=not result.timings)
         result.timings.append(timing)
+    if row.large and _growth(row, *result.timings[-2:]) > _GROWTH_TO_CONFIRM:
+        # A slow call is timed once, and may have met memory that the machine had never used.
+        _time_ours(job, timing, clock, build)
     if row.large:
-        large, larger = (timing.routes for timing in result.timings[-2:])
-        growths = [larger[r] / large[r] for r in larger if larger[r] > _TIMES * _LEAST_FOR_GROWTH]
-        result.growth = max(growths, default=math.nan) / _TIMES**row.power
+        result.growth = _growth(row, *result.timings[-2:])
     return result
