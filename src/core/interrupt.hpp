@@ -17,6 +17,12 @@ inline void heed_interrupts_at(std::size_t step) {
   if (step % period == period - 1) heed_interrupts();
 }
 
+/// The same before a piece of work, if its `size` in simple operations dwarfs the look.
+inline void heed_interrupts_before(std::size_t size) {
+  if (size >= std::size_t{1} << 14U) [[unlikely]]
+    heed_interrupts();
+}
+
 /// The same at once, for a system call that a signal has cut short.
 void heed_interrupts_now();
 

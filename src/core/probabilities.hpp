@@ -23,8 +23,8 @@ inline bool is_probability(double value) {
 }
 
 /// Rescales probabilities whose sum misses one by more than rounding. Those within rounding keep
-/// their bits, so that saving and loading changes nothing. Returns false, changing nothing, if the
-/// sum is too far off to be a matter of printed digits.
+/// their bits, so that saving and loading changes nothing. Returns false, changing nothing, if one
+/// is negative or the sum is too far off to be a matter of printed digits.
 bool rescale_to_one(std::span<double> probabilities);
 
 /// Checks and rescales one distribution, or one in each row of a matrix.

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "core/interrupt.hpp"
 #include "core/numbers.hpp"
 #include "core/workers.hpp"
 #include "hmm/blocks.hpp"
@@ -88,11 +89,14 @@ class Moves {
 
   explicit Moves(const HMM& model);
 
-  /// Makes this the move into a step of a sequence, given that step's covariates.
+  /// Makes this the move into a step of a sequence, given that step's covariates. A call can be
+  /// interrupted here.
   void aim(std::size_t step, std::span<const double> covariates) {
+    heed_interrupts_before(edge_count());
     if (model_.transitions().varies()) vary(step, covariates);
   }
   void aim(const Sequences& data, std::size_t row) {
+    heed_interrupts_before(edge_count());
     if (model_.transitions().varies())
       vary(data.inputs().first_step + row - data.offset(data.sequence_of(row)),
            data.covariates().row(row));

@@ -8,10 +8,13 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/unicode.hpp"
 
 namespace markovkit::detail::json_text {
 namespace {
+
+constexpr std::size_t cost_of_number = 100;
 
 std::string block(char opening, std::span<const std::string> items, char closing) {
   std::string text(1, opening);
@@ -19,6 +22,7 @@ std::string block(char opening, std::span<const std::string> items, char closing
   for (const std::string& item : items) size += item.size() + 4;
   text.reserve(size + size / 8);
   for (const std::string& item : items) {
+    heed_interrupts_before(item.size());
     text += text.size() > 1 ? ",\n  " : "\n  ";
     for (std::size_t begin = 0, end = 0; begin < item.size(); begin = end) {
       end = std::min(item.find('\n', begin), item.size() - 1) + 1;
@@ -37,6 +41,7 @@ std::string nested(std::span<const double> values, std::span<const std::size_t> 
   std::vector<std::string> rows;
   rows.reserve(shape[0]);
   for (std::size_t i = 0; i < shape[0]; ++i) {
+    heed_interrupts_at(i);
     rows.push_back(nested(values.subspan(i * step, step), shape.subspan(1)));
   }
   return lines(rows);
@@ -67,9 +72,11 @@ std::string number(double value) {
 
 std::string numbers(std::span<const double> values) {
   std::string text = "[";
-  for (const double value : values) {
-    if (text.size() > 1) text += ", ";
-    append_number(value, text);
+  heed_interrupts_before(values.size() * cost_of_number);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    heed_interrupts_at(i);
+    if (i > 0) text += ", ";
+    append_number(values[i], text);
   }
   text += ']';
   return text;

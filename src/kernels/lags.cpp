@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/interrupt.hpp"
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -123,6 +124,7 @@ double factor(Band matrix) {
     double* row = matrix[u];
     if (!(row[0] > 0)) return detail::missing;
     const size_t count = matrix.filled(u);
+    detail::heed_interrupts_before(count * count);
     const double inverse = 1 / row[0];
     for (size_t k = 1; k < count; ++k) {
       const double share = std::abs(row[k] * inverse) > negligible ? row[k] * inverse : 0;
@@ -150,6 +152,7 @@ void invert(Band factors, double* scratch) {
   for (size_t u = factors.size; u-- > 0;) {
     double* row = factors[u];
     const size_t count = factors.filled(u);
+    detail::heed_interrupts_before(count * count);
     std::copy_n(row, count, scratch);
     std::fill_n(row, count, 0.0);
     const auto [zeros, after] = longest_zeros(scratch, count);

@@ -32,9 +32,7 @@ struct Algebra {
   HWY_INLINE size_t square() const { return stride() * stride(); }
 
   /// For work that costs the square of the states. One step does that as often as there are states.
-  HWY_INLINE void heed_interrupts() const {
-    if (HWY_UNLIKELY(states() >= 128)) detail::heed_interrupts();
-  }
+  HWY_INLINE void heed_interrupts() const { detail::heed_interrupts_before(states() * states()); }
 
   /// to = from + factor x other, over `rows` vectors.
   HWY_INLINE void add(double* to, const double* from, double factor, const double* other,

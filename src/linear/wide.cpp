@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/interrupt.hpp"
+
 namespace markovkit::detail {
 namespace {
 
@@ -25,6 +27,7 @@ double dot_or_zero(const double* a, const double* b, std::size_t size) {
 /// The transition times a vector, with zero for entries that cancel to within rounding.
 void carry_diffuse(const Kalman& kalman, double* moves, double* scratch) {
   const std::size_t states = kalman.shape.states;
+  heed_interrupts_before(states * states);
   for (std::size_t i = 0; i < states; ++i)
     scratch[i] = dot_or_zero(&kalman.transition(i, 0), moves, states);
   std::copy_n(scratch, states, moves);
@@ -34,6 +37,7 @@ void carry_diffuse(const Kalman& kalman, double* moves, double* scratch) {
 
 void add_spread(double variance, std::span<const double> moves, double* covariance,
                 std::size_t stride) {
+  heed_interrupts_before(moves.size() * moves.size());
   for (std::size_t i = 0; i < moves.size(); ++i) {
     for (std::size_t j = 0; j <= i && moves[i] != 0; ++j) {
       double& entry = covariance[i * stride + j];
@@ -75,6 +79,7 @@ WideStart::Column* WideStart::isolate(const double* reading) {
 
 double WideStart::observe(const double* reading, const double* gain, double variance, double error,
                           Pin where, double* mean) {
+  heed_interrupts_before(states_ * columns_.size());
   std::ranges::fill(gain_, 0);
   const auto take = [&](Column& column) {
     std::vector<double>& moves = column.moves;
@@ -115,6 +120,7 @@ void WideStart::predict(const Kalman& kalman, bool complete) {
       carry_diffuse(kalman, moves, gain_.data());
       continue;
     }
+    heed_interrupts_before(states_ * states_);
     for (std::size_t i = 0; i < states_; ++i)
       gain_[i] = std::inner_product(moves, moves + states_, &kalman.transition(i, 0), 0.0);
     std::copy_n(gain_.begin(), states_, moves);
