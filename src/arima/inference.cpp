@@ -10,6 +10,7 @@
 #include "arima/series.hpp"
 #include "core/fail.hpp"
 #include "core/inputs.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/transform.hpp"
 #include "hmm/inference.hpp"
@@ -163,8 +164,10 @@ class ARIMAForecaster : public Forecaster {
     require_transform(model_.names().transform, rows);
     check_regressors(model_, rows.inputs().regressors);
     const std::vector<double> values = values_of(rows);
-    for (std::size_t row = 0; row < values.size(); ++row)
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      heed_interrupts_at(row, 64);
       walker_.take(values[row], rows.inputs().regressors.row(row));
+    }
   }
 
   Forecast forecast(std::size_t steps, const Inputs& future) override {

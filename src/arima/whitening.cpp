@@ -155,7 +155,7 @@ template <class Visit>
 void Whitening::for_each_pair(Work& work, std::size_t end, const Visit& visit) {
   const kernels::Band band = work.band();
   for (std::size_t u = band.size; u-- > 0;) {
-    if (u % 64 == 63 && band.width > 64) heed_interrupts();
+    if (band.width > 64) heed_interrupts_at(u, 64);
     const Unknown& a = work.unknowns[u];
     for (std::size_t k = 0, count = a.offset < end ? band.filled(u) : 0; k < count; ++k) {
       const Unknown& b = work.unknowns[u + k];

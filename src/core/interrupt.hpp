@@ -11,9 +11,8 @@ namespace markovkit::detail {
 /// not be called while a `Lazy` is built, since those checks may take locks.
 void heed_interrupts();
 
-/// The same once in many steps of a loop.
-inline void heed_interrupts_at(std::size_t step) {
-  constexpr std::size_t period = std::size_t{1} << 14U;
+/// The same once in so many steps of a loop.
+inline void heed_interrupts_at(std::size_t step, std::size_t period = 16384) {
   if (step % period == period - 1) heed_interrupts();
 }
 

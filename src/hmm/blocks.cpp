@@ -32,7 +32,7 @@ void BlockScorer::run(std::size_t first, std::size_t last, const BlockVisitor& v
   std::size_t sequence = data().sequence_of(first);
   std::size_t blocks = 0;
   for (std::size_t row = first, count = 0; row < last; row += count) {
-    if (++blocks % 32 == 0) heed_interrupts();
+    heed_interrupts_at(blocks++, 32);
     while (data().offset(sequence + 1) <= row) ++sequence;
     count = rows_in_one_piece(sequence, row, std::min(row + stride(), last));
     visit(score(sequence, row, count));

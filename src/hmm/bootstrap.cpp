@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "core/inputs.hpp"
+#include "core/interrupt.hpp"
 #include "core/numbers.hpp"
 #include "core/transform.hpp"
 #include "hmm/exchangeable.hpp"
@@ -41,6 +42,7 @@ std::vector<Estimate> estimates_of(const HMM& model, const Statistics& statistic
     statuses.push_back(
         statuses_of(array, surface.rules[array.spec.name], surface.evidence[statuses.size()]));
     for (std::size_t k = 0; k < array.size(); ++k) {
+      heed_interrupts_at(k);
       if (array.listed(k))
         estimates.push_back(
             {.name = array.name(k), .value = array.values[k], .status = statuses.back()[k]});

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/interrupt.hpp"
 #include "emission/registry.hpp"
 #include "emission/states.hpp"
 #include "transition/edges.hpp"
@@ -29,9 +30,11 @@ struct Parts {
   /// Calls `visit(name, domain, values)` for each array, always in the same order.
   template <class Visit>
   void for_each(const Visit& visit) {
+    heed_interrupts_before(transitions.size());
     visit("start", Domain::distribution, start);
     visit(varying ? "logits" : "transitions", varying ? Domain::real : Domain::distribution,
           transitions);
+    heed_interrupts_before(transitions.size());
     visit("end", Domain::probability, end);
     for (const ArraySpec& array : arrays)
       visit(array.name, array.domain, emission.find(array.name)->second);

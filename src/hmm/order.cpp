@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "emission/registry.hpp"
 #include "emission/states.hpp"
@@ -48,20 +49,28 @@ std::vector<T> picked(std::span<const T> items, std::span<const std::size_t> ord
   return result;
 }
 
-/// Edges of probability zero stay edges, so that they still count as parameters.
-Transitions renumbered(const Transitions& old, std::span<const std::size_t> order,
-                       std::span<const std::size_t> places) {
-  if (old.varies()) return detail::permuted_varying(old, order);
+/// The allowed moves between the states' new `places`, with any probabilities. Edges of probability
+/// zero stay edges, so that they still count as parameters.
+Transitions moved_edges(const Transitions& old, std::span<const std::size_t> places) {
+  if (old.edge_count() == old.states() * old.states()) return old;
   std::vector<Edge> edges;
+  edges.reserve(old.edge_count());
   detail::for_each_edge(old, [&](std::size_t from, std::size_t to, std::size_t) {
     const auto moves = static_cast<double>(old.offsets()[from + 1] - old.offsets()[from]);
     edges.push_back({places[from], places[to], 1 / moves});
   });
-  Transitions pattern = Transitions::from_edges(old.states(), std::move(edges));
-  if (!old.sparse()) pattern = pattern.dense();
-  std::vector<double> probabilities;
-  detail::for_each_edge(pattern, [&](std::size_t from, std::size_t to, std::size_t) {
-    probabilities.push_back(old(order[from], order[to]));
+  const Transitions pattern = Transitions::from_edges(old.states(), std::move(edges));
+  return old.sparse() ? pattern : pattern.dense();
+}
+
+Transitions renumbered(const Transitions& old, std::span<const std::size_t> order,
+                       std::span<const std::size_t> places) {
+  if (old.varies()) return detail::permuted_varying(old, order);
+  const Transitions pattern = moved_edges(old, places);
+  std::vector<double> probabilities(pattern.edge_count());
+  detail::for_each_edge(pattern, [&](std::size_t from, std::size_t to, std::size_t edge) {
+    detail::heed_interrupts_at(edge);
+    probabilities[edge] = old(order[from], order[to]);
   });
   return pattern.with_probabilities(std::move(probabilities));
 }

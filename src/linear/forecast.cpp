@@ -68,6 +68,7 @@ class Simulator {
   void run(std::size_t rows, const Inputs& inputs, double* states, double* observations) {
     const std::size_t size = system_.states();
     for (std::size_t row = 0; row < rows; ++row) {
+      heed_interrupts_before((size + system_.outputs()) * (size + system_.outputs()));
       double* state = states + row * size;
       double* values = observations + row * system_.outputs();
       if (row > 0) {
@@ -157,7 +158,7 @@ class Projection {
     };
     double* spread = &spreads_[row * outputs_ * outputs_];
     for (std::size_t i = 0; i < outputs_; ++i) {
-      if (i % 32 == 31) heed_interrupts();
+      heed_interrupts_at(i, 32);
       std::ranges::fill(with_states_, 0);
       for (std::size_t j = 0; j < states_; ++j) {
         const double weight = weights(i, j);

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/probabilities.hpp"
 #include "markovkit/spelling.hpp"
 
@@ -17,6 +18,7 @@ template <class Visit>
 void for_each_listed(const Layout& layout, const Visit& visit) {
   for (std::size_t array = 0; array < layout.size(); ++array) {
     for (std::size_t entry = 0; entry < layout[array].size(); ++entry) {
+      heed_interrupts_at(entry);
       if (layout[array].listed(entry)) visit(array, entry);
     }
   }

@@ -55,8 +55,20 @@ def ring(states):
         lambda: (mk.fit_arima, noise(20_000), (100, 0, 100)),
         lambda: (mk.fit_switching, noise(5000), 2, 10),
         lambda: (dense(4).backtest, np.zeros(10**7)),
+        lambda: (mk.ARIMA([0.5], seasonal_ma=[0.7], period=5000).backtest, noise(200_000)),
+        lambda: (mk.LinearDynamicalSystem(*[np.eye(1000) / 2] * 4).sample, 1000),
     ],
-    ids=["eigenvalues", "aligning", "lds", "chain", "arima", "switching", "backtest"],
+    ids=[
+        "eigenvalues",
+        "aligning",
+        "lds",
+        "chain",
+        "arima",
+        "switching",
+        "backtest",
+        "seasons",
+        "draw",
+    ],
 )
 def test_a_long_call_looks_for_signals_as_it_goes(prepare):
     call, *arguments = prepare()

@@ -21,6 +21,7 @@ Rates Rates::transposed() const {
   for (const State target : targets) ++result.offsets[target + 2];
   std::partial_sum(result.offsets.begin(), result.offsets.end(), result.offsets.begin());
   for (State from = 0; from < size(); ++from) {
+    heed_interrupts_at(from, 256);
     for_each(from, [&](State to, double value) {
       const std::size_t edge = result.offsets[to + 1]++;
       result.targets[edge] = from;
@@ -50,6 +51,7 @@ Rates Rates::renumbered(std::span<const State> states) const {
   result.targets.reserve(edge_count());
   result.values.reserve(edge_count());
   for (const State from : states) {
+    heed_interrupts_at(from, 256);
     for_each(from, [&](State to, double value) { result.add(place[to], value); });
     result.end_row();
   }
@@ -61,7 +63,7 @@ Rates rates_among(const Transitions& transitions, std::span<const State> states,
   const auto offsets = transitions.offsets();
   Rates result;
   for (const State from : states) {
-    heed_interrupts_at(from);
+    heed_interrupts_at(from, 256);
     for (std::size_t edge = offsets[from]; edge < offsets[from + 1]; ++edge) {
       const State to = transitions.targets()[edge];
       const double value = transitions.probabilities()[edge];
