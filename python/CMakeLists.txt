@@ -5,6 +5,10 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumP
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # With the TLS dialect that nanobind would choose, Clang 22.1 defines a symbol of GNU ld's own.
+  set(NB_HAS_MTLS_GNU2 OFF)
+endif()
 find_package(nanobind CONFIG REQUIRED)
 
 set(package "${CMAKE_CURRENT_BINARY_DIR}/markovkit")
