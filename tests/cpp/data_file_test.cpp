@@ -183,7 +183,10 @@ TEST_F(DataFile, GzipIsReadAndEveryTruncationOfItIsRefused) {
   ASSERT_TRUE(bytes.starts_with("\x1F\x8B"));
   EXPECT_EQ(values(bytes), "1 2 3");
   for (std::size_t size = 2; size < bytes.size(); ++size) {
-    EXPECT_THAT(error(bytes.substr(0, size)), HasSubstr("truncated")) << size;
+    const std::string message = error(bytes.substr(0, size));
+    // zlib 1.3.2 takes four bytes to recognise gzip, and hands on fewer as they are.
+    const bool taken_for_text = size < 4 && message.find("not UTF-8") != std::string::npos;
+    EXPECT_THAT(message, HasSubstr(taken_for_text ? "not UTF-8" : "truncated")) << size;
   }
 }
 
