@@ -41,7 +41,7 @@ def test_the_examples_print_what_the_page_shows(program, page, data_of_page):
 
 
 # Older CLI11 writes "  -o,--output", and newer keeps the long names in a column.
-NAMES_IN_HELP = re.compile(r"^(?:  -\w, *| {2,10})--\S+", re.MULTILINE)
+NAMES_IN_HELP = re.compile(r"^(?:  -\w, *| {2,10})--\S+(?: --\S+)*", re.MULTILINE)
 
 
 def helps(program, *words):
