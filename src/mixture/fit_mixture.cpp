@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "emission/states.hpp"
+#include "hmm/independent_rows.hpp"
 #include "hmm/refit.hpp"
 #include "hmm/select_hmm.hpp"
 #include "hmm/training.hpp"
@@ -119,28 +120,27 @@ class MixtureKind {
   HMMOptions options_;
 };
 
-/// Walks as the equivalent HMM, and is fitted again as a mixture.
+/// The past tells nothing about the next rows, but for the parameters of a refit.
 class MixtureForecaster final : public Forecaster {
  public:
-  explicit MixtureForecaster(const Mixture& model)
-      : form_(model), walker_(forecaster(model.to_hmm())) {}
+  explicit MixtureForecaster(const Mixture& model) : form_(model), model_(model) {}
 
-  void restart() override { walker_->restart(); }
-  void observe(const Sequences& rows) override { walker_->observe(rows); }
+  void restart() override {}
+  /// Refuses a row that no component can give.
+  void observe(const Sequences& rows) override { model_.assign(rows); }
   Forecast forecast(std::size_t steps, const Inputs& future) override {
-    return walker_->forecast(steps, future);
+    return forecast_rows(model_.parts(), 1, {.steps = steps, .future = future});
   }
   std::vector<std::string> refit(const Sequences& past, const Control& control) override {
     HMMOptions options = options_like(form_.parts(), control);
     options.topology = TopologyKind::full;
     Fit<Mixture> fit = fit_parts(past, options);
-    walker_ = forecaster(fit.model.to_hmm());
+    model_ = std::move(fit.model);
     return std::move(fit.warnings);
   }
 
  private:
-  Mixture form_;
-  std::unique_ptr<Forecaster> walker_;
+  Mixture form_, model_;
 };
 
 void check_comparable(const Sequences& data, const MixtureOptions& options) {

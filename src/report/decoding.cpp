@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "io/json_text.hpp"
 #include "io/table.hpp"
+#include "markovkit/mixture.hpp"
 #include "markovkit/results.hpp"
 #include "markovkit/segments.hpp"
 #include "markovkit/switching_results.hpp"
@@ -28,12 +29,17 @@ struct Decoding {
   Array<double> probabilities = {};
 };
 
+bool shows_probabilities(const DecodeOptions& options) {
+  return options.method != DecodeMethod::viterbi &&
+         (options.format == DecodeFormat::csv || options.format == DecodeFormat::json);
+}
+
 template <class Model>
 Decoding decode(const Model& model, const Sequences& data, const DecodeOptions& options) {
   if (options.method == DecodeMethod::viterbi) return {model.viterbi(data, options.control)};
-  const bool per_step = options.format == DecodeFormat::csv || options.format == DecodeFormat::json;
   const bool smooth = options.method == DecodeMethod::smooth;
-  if (smooth && !per_step) return {model.most_likely_states(data, options.control)};
+  if (smooth && !shows_probabilities(options))
+    return {model.most_likely_states(data, options.control)};
 
   Decoding decoding = {
       {}, smooth ? model.smooth(data, options.control) : model.filter(data, options.control)};
@@ -44,6 +50,14 @@ Decoding decode(const Model& model, const Sequences& data, const DecodeOptions& 
     path.states[row] = static_cast<std::int32_t>(std::ranges::max_element(line) - line.begin());
   }
   path.log_probability = model.log_probability(data, path.states, options.control);
+  return decoding;
+}
+
+/// Every method gives the same components.
+Decoding decode(const Mixture& model, const Sequences& data, const DecodeOptions& options) {
+  Decoding decoding = {model.viterbi(data, options.control)};
+  if (shows_probabilities(options))
+    decoding.probabilities = model.responsibilities(data, options.control);
   return decoding;
 }
 
@@ -261,6 +275,11 @@ DecodeMethod parse_decode_method(std::string_view name) {
 std::vector<std::string> write_decoding(const HMM& model, const Dataset& data,
                                         const DecodeOptions& options, OutputFile& out) {
   return write_states(model, model, data, options, out);
+}
+
+std::vector<std::string> write_decoding(const Mixture& model, const Dataset& data,
+                                        const DecodeOptions& options, OutputFile& out) {
+  return write_states(model, model.parts(), data, options, out);
 }
 
 std::vector<std::string> write_decoding(const DNAModel& model, const Dataset& data,

@@ -90,11 +90,6 @@ std::string to_json(const OrderComparison& comparison) {
          '\n';
 }
 
-std::vector<std::string> write_decoding(const Mixture& model, const Dataset& data,
-                                        const DecodeOptions& options, OutputFile& out) {
-  return write_decoding(model.to_hmm(), data, options, out);
-}
-
 void write_sample(const Mixture& model, const SampleOptions& options, OutputFile& out) {
   write_draw(data_layout(model),
              model.sample(options.inputs, options.length, options.seed, options.control), out);

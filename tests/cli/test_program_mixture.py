@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -50,3 +51,15 @@ def test_a_verb_or_kind_that_does_not_apply_is_named(program, put, model):
     assert float(program.rows("impute", "m.json", "gap.csv")[1]["count"]) == pytest.approx(3)
     assert "--components" in program.error("fit", "mixture", "d.csv", status=2)
     assert "sticky" in program.error("fit", "mixture", "d.csv", "--sticky", 2, status=2)
+
+
+@pytest.mark.parametrize("method", ["viterbi", "smooth", "filter"])
+def test_every_method_gives_each_row_its_likeliest_component(program, method):
+    count = 3000
+    emission = {"family": "gaussian", "means": list(range(count)), "variances": [0.01] * count}
+    model = {"model": "mixture", "weights": [1 / count] * count, "emission": emission}
+    Path("m.json").write_text(json.dumps({"format": "markovkit", "version": 1} | model))
+    Path("d.csv").write_text("x\n7.2\n2998.9\n0.4\n")
+    rows = program.rows("decode", "m.json", "d.csv", "--method", method)
+    assert [row["state"] for row in rows] == ["7", "2999", "0"]
+    assert ("p_7" in rows[0]) == (method != "viterbi")
