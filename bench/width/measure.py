@@ -67,7 +67,7 @@ def _time_peer(peer: Peer, timing: Timing, clock: Clock, first: bool) -> None:
 def _growth(row: Row, large: Timing, larger: Timing) -> float:
     least = _TIMES * _LEAST_FOR_GROWTH
     growths = [time / large.routes[route] for route, time in larger.routes.items() if time > least]
-    return max(growths, default=math.nan) / _TIMES**row.power
+    return max(growths, default=math.nan) / math.pow(_TIMES, row.power)
 
 
 def measure(row: Row, clock: Clock, build: Path, folder: Path) -> Result:

@@ -91,9 +91,9 @@ void put_transitions(const Transitions& moves, nb::dict& state) {
 }
 
 Transitions take_transitions(const nb::dict& state, std::size_t states) {
-  const Transitions moves = state.contains("edges")
-                                ? to_transitions(nb::object(state["edges"]))
-                                : Transitions(from_bytes(state["matrix"], {states, states}));
+  Transitions moves = state.contains("edges")
+                          ? to_transitions(nb::object(state["edges"]))
+                          : Transitions(from_bytes(state["matrix"], {states, states}));
   if (!state.contains("zeros")) return moves;
   std::vector<double> probabilities(moves.probabilities().begin(), moves.probabilities().end());
   for (const std::size_t edge : nb::cast<std::vector<std::size_t>>(state["zeros"]))
