@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <queue>
-#include <ranges>
 
 #include "transition/analysis/dense.hpp"
 
@@ -239,7 +238,8 @@ bool Elimination::finish_densely(const Graph& graph, Workers& workers) {
 std::vector<Wide> Elimination::masses(std::span<const Wide> of_core) const {
   std::vector<Wide> mass(size_);
   for (std::size_t i = 0; i < left_.size(); ++i) mass[left_[i]] = of_core[i] / core_scales_[i];
-  for (const auto& pivot : std::views::reverse(pivots_)) {
+  for (std::size_t k = pivots_.size(); k-- > 0;) {
+    const Pivot& pivot = pivots_[k];
     Wide inflow;
     for (std::size_t at = pivot.first_in; at < pivot.first_out; ++at) {
       inflow += mass[entries_[at].state] * entries_[at].rate;
@@ -263,7 +263,8 @@ std::vector<Wide> Elimination::pass_on(std::span<Wide> rewards) const {
 
 void Elimination::substitute(std::span<const Wide> of_core, std::span<Wide> rewards) const {
   for (std::size_t i = 0; i < left_.size(); ++i) rewards[left_[i]] = of_core[i];
-  for (const auto& pivot : std::views::reverse(pivots_)) {
+  for (std::size_t k = pivots_.size(); k-- > 0;) {
+    const Pivot& pivot = pivots_[k];
     Wide sum = rewards[pivot.state];
     for (std::size_t at = pivot.first_out; at < pivot.end; ++at) {
       sum += entries_[at].rate * rewards[entries_[at].state];
