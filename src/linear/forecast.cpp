@@ -146,7 +146,8 @@ class Projection {
 
  private:
   void observe(std::size_t sequence, std::size_t row, const double* covariance) {
-    const auto& [weights, noise] = kalman_.system[observed];
+    const Matrix& weights = kalman_.system[observed].weights;
+    const Matrix& noise = kalman_.system[observed].covariance;
     apply(weights, state_means_.row(row), options_.future.regressors.row(row),
           &means_[row * outputs_]);
     // A weight of zero hides a state whose variance is infinite.
