@@ -89,6 +89,15 @@ void check_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
+nb::typed<nb::list, nb::str> list_of(const std::vector<std::string>& strings) {
+  nb::list list;
+  for (const std::string& string : strings) {
+    if (list.size() % 65536 == 65535) check_signals();
+    list.append(string);
+  }
+  return list;
+}
+
 Control to_control(const std::optional<Whole>& threads, const std::optional<Whole>& memory_budget) {
   Control control{.poll = [](double /*fraction*/) { check_signals(); }};
   if (threads) {

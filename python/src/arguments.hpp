@@ -42,6 +42,9 @@ Start to_start(nb::handle start);
 /// Takes the GIL and throws what Python's signal handlers raise, such as KeyboardInterrupt.
 void check_signals();
 
+/// Unlike nanobind's conversion, this lets Ctrl-C in among millions of strings.
+nb::typed<nb::list, nb::str> list_of(const std::vector<std::string>& strings);
+
 /// With a poll that lets Ctrl-C stop the call.
 Control to_control(const std::optional<Whole>& threads,
                    const std::optional<Whole>& memory_budget = {});

@@ -50,8 +50,9 @@ void def_residuals(nb::class_<Model>& model_class, const char* doc) {
 template <class Model>
 void def_parameters(nb::class_<Model>& model_class, const char* gradient_doc) {
   model_class
-      .def_prop_ro("parameter_names", &Model::parameter_names,
-                   "Every parameter by the name of its array and its index there.")
+      .def_prop_ro(
+          "parameter_names", [](const Model& self) { return list_of(self.parameter_names()); },
+          "Every parameter by the name of its array and its index there.")
       .def_prop_ro(
           "parameter_values",
           [](const Model& self) { return frozen(Array<double>(self.parameter_values())); },

@@ -38,6 +38,7 @@ std::vector<Estimate> estimates_of(const HMM& model, const Statistics& statistic
                            {}};
   std::vector<std::vector<EstimateStatus>> statuses;
   std::vector<Estimate> estimates;
+  estimates.reserve(flat_size(surface.layout) + surface.centre.derived.size());
   for (const ParameterArray& array : surface.layout) {
     statuses.push_back(
         statuses_of(array, surface.rules[array.spec.name], surface.evidence[statuses.size()]));
@@ -153,9 +154,9 @@ Bootstrap HMM::bootstrap(const Sequences& given, const BootstrapOptions& options
   detail::require_transform(names().transform, given);
   const Sequences data =
       detail::centred(options.labels ? with_labels(given, *options.labels, names_->states) : given);
-  const std::vector<Estimate> estimates =
-      detail::estimates_of(*this, expect(data, options.control));
-  detail::check_bootstrap(options, estimates.size());
+  std::vector<Estimate> estimates = detail::estimates_of(*this, expect(data, options.control));
+  const std::size_t count = estimates.size();
+  detail::check_bootstrap(options, count);
   const detail::Replicas replicas(*this, data);
   const bool exchangeable = detail::states_are_exchangeable(*this, data);
   const auto replicate = [&](Random& random, const Control& control,
@@ -169,11 +170,11 @@ Bootstrap HMM::bootstrap(const Sequences& given, const BootstrapOptions& options
         detail::values_of(exchangeable ? trained.model.permuted(detail::order_like_at(
                                              trained.model, *this, data.inputs()))
                                        : trained.model,
-                          *this, estimates.size()),
+                          *this, count),
         trained.converged, trained.degenerate, drawn.lacks_state};
   };
   const bool brief = data.rows() * states() * data.columns() <= detail::most_brief_cells;
-  Bootstrap result = detail::run_bootstrap(estimates, replicate, brief, options);
+  Bootstrap result = detail::run_bootstrap(std::move(estimates), replicate, brief, options);
   if (!end_.empty()) {
     result.warnings.emplace_back(
         "replicates keep the data's lengths, so the errors of end probabilities and durations "

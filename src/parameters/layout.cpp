@@ -138,8 +138,15 @@ std::vector<std::size_t> even_offsets(std::size_t size, std::size_t width) {
   return offsets;
 }
 
+std::size_t flat_size(const Layout& layout) {
+  std::size_t count = 0;
+  for_each_listed(layout, [&](std::size_t, std::size_t) { ++count; });
+  return count;
+}
+
 std::vector<std::string> flat_names(const Layout& layout) {
   std::vector<std::string> names;
+  names.reserve(flat_size(layout));
   for_each_listed(layout, [&](auto array, auto k) { names.push_back(layout[array].name(k)); });
   return names;
 }
@@ -160,8 +167,7 @@ std::vector<double> flat_gradient(const Layout& layout, const PerEntry& gradient
 }
 
 void assign_flat(Layout& layout, std::span<const double> values) {
-  std::size_t count = 0;
-  for_each_listed(layout, [&](std::size_t, std::size_t) { ++count; });
+  std::size_t count = flat_size(layout);
   if (count != values.size()) fail("there are {} values for {} parameters", values.size(), count);
   count = 0;
   for_each_listed(layout, [&](std::size_t array, std::size_t entry) {

@@ -47,6 +47,7 @@ using PerEntry = std::vector<std::vector<double>>;
 std::vector<std::size_t> even_offsets(std::size_t size, std::size_t width);
 
 /// The flat view.
+std::size_t flat_size(const Layout& layout);
 std::vector<std::string> flat_names(const Layout& layout);
 std::vector<double> flat_values(const Layout& layout);
 /// Derivatives by the flat view's parameters, from those by each entry on its own.
