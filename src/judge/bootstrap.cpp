@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/workers.hpp"
@@ -56,7 +57,7 @@ std::vector<Outcome> run_all(const Replicator& replicate, bool brief,
 
 /// Counts what became of the replicates, and gathers those that can be used.
 void tally(const std::vector<Outcome>& outcomes, Bootstrap& result) {
-  std::vector<double> samples;
+  std::vector<const Replicate*> kept;
   std::size_t lacking = 0;
   std::string failure;
   for (const auto& [replicate, reason] : outcomes) {
@@ -65,7 +66,7 @@ void tally(const std::vector<Outcome>& outcomes, Bootstrap& result) {
     } else if (replicate.collapsed) {
       ++result.collapsed;
     } else {
-      samples.insert(samples.end(), replicate.values.begin(), replicate.values.end());
+      kept.push_back(&replicate);
       result.unconverged += !replicate.converged;
       lacking += replicate.lacks_state;
     }
@@ -78,13 +79,16 @@ void tally(const std::vector<Outcome>& outcomes, Bootstrap& result) {
   warn(result.failed, "failed and are left out; the first said: " + failure);
   warn(result.collapsed,
        "collapsed and are left out, so the errors may be too small; try fewer states");
-  const std::size_t used = outcomes.size() - result.failed - result.collapsed;
-  if (used < 2) fail("too few replicates are left: {}", result.warnings.front());
+  if (kept.size() < 2) fail("too few replicates are left: {}", result.warnings.front());
   warn(
       result.unconverged,
       "had not converged, so the errors may be too small; raise max_iterations (--max-iterations)");
   warn(lacking, "never visited some state, whose errors are therefore unreliable");
-  result.samples = Array<double>::from({used, result.estimates.size()}, samples);
+  result.samples = Array<double>::uninitialized({kept.size(), result.estimates.size()});
+  for (std::size_t sample = 0; sample < kept.size(); ++sample) {
+    heed_interrupts();
+    std::ranges::copy(kept[sample]->values, result.samples.row(sample).begin());
+  }
 }
 
 /// The value of rank `share` x (count + 1), which a further draw falls below with that probability.
@@ -152,6 +156,7 @@ Bootstrap run_bootstrap(std::vector<Estimate> estimates, const Replicator& repli
   const std::size_t used = result.samples.shape()[0];
   result.factor = Array<double>::uninitialized({result.estimates.size(), used});
   for (std::size_t k = 0; k < result.estimates.size(); ++k) {
+    heed_interrupts();
     for (std::size_t sample = 0; sample < used; ++sample)
       result.factor(k, sample) = result.samples(sample, k);
     summarize(result.estimates[k], result.factor.row(k), options.level);

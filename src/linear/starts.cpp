@@ -249,7 +249,7 @@ System StartingPoints::imposed(const System& start) const {
   Equations free = problem_.free();
   free[first_state].covariance = problem_.open_first_covariance();
   for (int attempt = 0; attempt < 50; ++attempt) {
-    const System system = overlaid(blank_, wanted.equations, free);
+    System system = overlaid(blank_, wanted.equations, free);
     if (valid(system)) return system;
     wanted[next_state].weights = 0.8 * wanted[next_state].weights;
   }

@@ -16,6 +16,7 @@ struct Pin {
   std::size_t output;
   std::size_t state;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer.
   friend auto operator<=>(const Pin&, const Pin&) = default;
 };
 

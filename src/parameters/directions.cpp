@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "numeric/linear_algebra.hpp"
 #include "parameters/predictors.hpp"
@@ -176,7 +177,9 @@ std::vector<EstimateStatus> classify(const ParameterArray& array, const ArrayRul
   const bool closed = domain == Domain::non_negative || domain == Domain::probability ||
                       domain == Domain::distribution;
   std::vector<EstimateStatus> statuses;
+  statuses.reserve(array.size());
   for (std::size_t k = 0; k < array.size(); ++k) {
+    heed_interrupts_at(k);
     const double value = array.values[rules.leader(k)];
     const double room = domain == Domain::probability ? std::min(value, 1 - value) : value;
     statuses.push_back(rules.fixed(k)                           ? fixed

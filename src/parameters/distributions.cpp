@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/probabilities.hpp"
@@ -224,7 +225,10 @@ std::vector<double> proportion_gradient(std::vector<double> counts,
 Evidence proportion_evidence(std::span<const double> counts, std::span<const std::size_t> offsets,
                              std::span<const double> probabilities) {
   Evidence evidence;
+  evidence.rows.reserve(probabilities.size());
+  evidence.information.reserve(probabilities.size());
   for (std::size_t row = 0; row + 1 < offsets.size(); ++row) {
+    heed_interrupts_at(row, 64);
     const auto own = row_at(counts, offsets, row);
     const double total = std::reduce(own.begin(), own.end());
     for (const double p : row_at(probabilities, offsets, row)) {

@@ -103,8 +103,8 @@ std::string conllu(const Path& path, std::string_view letters) {
     OutputFile out("/dev/null");
     write_tags(tagger, path, {.input = options.format, .json = letters == "!json"}, out);
   });
-  const std::string text = fmt::format("{} {} {}", corpus.size(), fmt::join(corpus.words(), " "),
-                                       fmt::join(corpus.tags(), " "));
+  std::string text = fmt::format("{} {} {}", corpus.size(), fmt::join(corpus.words(), " "),
+                                 fmt::join(corpus.tags(), " "));
   require_utf8(text);
   return text;
 }
