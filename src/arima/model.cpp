@@ -131,17 +131,13 @@ ARIMA::ARIMA(ARIMAParameters parameters) : names_(std::make_shared<const Names>(
   }
   if (!(variance() >= detail::smallest_normal))
     fail("the variance is {}; it must be positive", variance());
-  double spread = variance();
-  for (const auto* list : {&parameters_->ma, &parameters_->seasonal_ma})
-    spread *= std::inner_product(list->begin(), list->end(), list->begin(), 1.0);
-  if (!std::isfinite(spread))
-    fail("with these MA coefficients the series' variance is beyond double precision");
 
   const arima::Factors factors = arima::factors_of(*parameters_);
   arima::Terms product;
   arima::multiply_out(factors[arima::ar], factors[arima::seasonal_ar],
                       arima::differencing_of(*parameters_).period, product);
-  if (!arima::Autoregression().reset(product)) {
+  arima::Autoregression process;
+  if (!process.reset(product)) {
     const auto& [name, list] =
         arima::lists[arima::roots_beyond(factors[arima::seasonal_ar]) ? arima::ar
                                                                       : arima::seasonal_ar];
@@ -150,6 +146,16 @@ ARIMA::ARIMA(ARIMAParameters parameters) : names_(std::make_shared<const Names>(
         "write a unit root as a difference",
         name, fmt::join(*parameters_.*list, ", "));
   }
+
+  // An MA factor scales the standard deviation by at most the sum of its coefficients' sizes. The
+  // filter works at variance 1, so that has to fit too.
+  double spread =
+      std::sqrt(std::max(variance(), 1.0) * static_cast<double>(process.autocovariances(0)[0]));
+  for (const auto* list : {&parameters_->ma, &parameters_->seasonal_ma})
+    spread *= std::accumulate(list->begin(), list->end(), 1.0,
+                              [](double sum, double each) { return sum + std::abs(each); });
+  if (!std::isfinite(spread * spread))
+    fail("with these coefficients the series' variance is too large for double precision");
 }
 
 ARIMA ARIMA::with_names(Names names) const {
