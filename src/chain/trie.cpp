@@ -1,5 +1,6 @@
 #include "chain/trie.hpp"
 
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -142,7 +143,8 @@ std::vector<double> tally_moves(const Sequences& data, const Alphabet& alphabet,
   const auto highest = static_cast<std::size_t>(std::llround(std::pow(base, order)));
   std::vector<double> counts(highest * base);
   Tallier tallier(counts.data(), base, highest, order);
-  const std::vector<Code> boundaries(order + 1, alphabet.boundary().value_or(gap));
+  std::array<Code, max_order> boundaries{};
+  boundaries.fill(alphabet.boundary().value_or(gap));
   for (std::size_t sequence = 0, unreported = 0; sequence < data.size(); ++sequence) {
     tallier.restart(weight_of(data, sequence));
     if (alphabet.boundary()) tallier.add(std::span(boundaries).first(order));

@@ -201,7 +201,7 @@ struct Settled {
     for (size_t first = 0; first < outputs; first += group) {
       const size_t count = std::min(group, outputs - first);
       const size_t place = row * outputs + first;
-      double plain[group];
+      double plain[group] = {};
       for (size_t i = 0; i < count; ++i)
         plain[i] = block.values[place + i] - algebra.dot(readings + (first + i) * stride, mean);
       for (size_t at = 0; at < stride; at += A::width) {
